@@ -1,0 +1,129 @@
+#include "base/janitor.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+enum {
+    MOST_PATHS = 256
+};
+
+/* Shared by the two processes. */
+static struct chores {
+    atomic_bool pass_signals;
+    struct chore {
+        atomic_bool due;
+        char path[PATH_MAX];
+    } list[MOST_PATHS];
+} * chores;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Returns the signal that ended the command, or 0 with its wait status. */
+static int child_await(pid_t child, const sigset_t *signals, int *status)
+{
+    int interruption = 0;
+    while (waitpid(child, status, WNOHANG) == 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(signals, &info);
+        if (number < 0 || number == SIGCHLD)
+            continue;
+        if (!chores->pass_signals) {
+            interruption = number;
+            kill(child, SIGKILL);
+        } else if (info.si_code != SI_KERNEL) { /* the terminal signals the whole group itself */
+            kill(child, number);
+        }
+    }
+    return interruption ? interruption : WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
+}
+
+static _Noreturn void janitor_serve(pid_t child, const sigset_t *signals)
+{
+    int status = 0;
+    int fatal_signal = child_await(child, signals, &status);
+    /* Sandboxes die with the child, but may be writing until they have. */
+    while (!chores->pass_signals && wait(NULL) > 0)
+        continue;
+    for (size_t i = 0; i < MOST_PATHS; i++)
+        if (chores->list[i].due)
+            path_remove(chores->list[i].path);
+    if (fatal_signal) {
+        signal(fatal_signal, SIG_DFL);
+        sigprocmask(SIG_UNBLOCK, signals, NULL);
+        raise(fatal_signal);
+    }
+    _exit(WEXITSTATUS(status));
+}
+
+static sigset_t signals_to_watch(void)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction current;
+        if (sigaction(endings[i], NULL, &current) == 0 && current.sa_handler != SIG_IGN) /* nohup */
+            sigaddset(&signals, endings[i]);
+    }
+    return signals;
+}
+
+void janitor_start(void)
+{
+    sigset_t signals = signals_to_watch(), before;
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    chores = mmap(NULL, sizeof *chores, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t janitor = getpid(), child = chores == MAP_FAILED ? -1 : fork();
+    if (child < 0) {
+        perror("bundle: cannot start");
+        _exit(EXIT_FAILED);
+    }
+    if (child > 0)
+        janitor_serve(child, &signals);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != janitor)
+        _exit(EXIT_FAILED);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+void janitor_add(const char *path)
+{
+    if (!chores || strlen(path) >= PATH_MAX)
+        return;
+    pthread_mutex_lock(&mutex);
+    for (struct chore *chore = chores->list; chore < chores->list + MOST_PATHS; chore++) {
+        if (!chore->due) {
+            memcpy(chore->path, path, strlen(path) + 1);
+            chore->due = true;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+void janitor_forget(const char *path)
+{
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; chores && i < MOST_PATHS; i++)
+        if (chores->list[i].due && text_equal(chores->list[i].path, path))
+            chores->list[i].due = false;
+    pthread_mutex_unlock(&mutex);
+}
+
+void janitor_pass_signals(void)
+{
+    if (chores)
+        chores->pass_signals = true;
+}

@@ -1,0 +1,15 @@
+/* A hash table from strings to pointers, in kept memory. Zero is empty. Keys are not copied. */
+#ifndef BUNDLE_BASE_MAP_H
+#define BUNDLE_BASE_MAP_H
+
+#include <stddef.h>
+
+struct map {
+    struct map_slot *slots;
+    size_t count, capacity;
+};
+
+void *map_get(const struct map *map, const char *key); /* NULL when absent */
+void map_put(struct map *map, const char *key, const void *value);
+
+#endif

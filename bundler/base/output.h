@@ -1,0 +1,26 @@
+/*
+ * A file for the user, which appears whole or not at all. It is written as PATH.partial, so a
+ * killed run leaves at most one leftover, which the next run takes over.
+ */
+#ifndef BUNDLE_BASE_OUTPUT_H
+#define BUNDLE_BASE_OUTPUT_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct output {
+    const char *path, *partial_path;
+    int fd; /* readable and writable */
+};
+
+/* `scoped(output_drop) struct output output = {0};` Dropping it uncommitted discards it. */
+int output_open(struct output *output, const char *path, struct error *err);
+int output_write(struct output *output, const void *bytes, size_t size, struct error *err);
+int output_commit(struct output *output, struct error *err);
+void output_drop(struct output *output);
+
+/* All of the above, for bytes at hand. */
+int output_save(const char *path, const void *bytes, size_t size, struct error *err);
+
+#endif

@@ -1,0 +1,73 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/parallel.h"
+
+#define LARGEST_OUTPUT (16 * MIB)
+
+int process_exit_code(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+static int spawn_writing_to(int out, const char *const argv[], pid_t *child)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    int code = posix_spawnp(child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    errno = code;
+    return code ? -1 : 0;
+}
+
+static bool drain_until(int in, FILE *out, double deadline)
+{
+    while ((size_t)ftell(out) <= LARGEST_OUTPUT) {
+        int milliseconds = (int)((deadline - seconds_now()) * 1000);
+        if (milliseconds <= 0 ||
+            poll(&(struct pollfd){.fd = in, .events = POLLIN}, 1, milliseconds) <= 0)
+            return false;
+        char block[4 * KIB];
+        ssize_t got = read(in, block, sizeof block);
+        if (got <= 0)
+            return got == 0;
+        fwrite(block, 1, got, out);
+    }
+    return false;
+}
+
+char *process_output(const char *const argv[], int timeout_seconds, struct error *err)
+{
+    int ends[2] = {-1, -1};
+    pid_t child = 0;
+    bool started = pipe2(ends, O_CLOEXEC) == 0 && spawn_writing_to(ends[1], argv, &child) == 0;
+    scoped(fd_drop) int in = ends[0];
+    fd_drop(&ends[1]);
+    if (!started) {
+        fail_errno(err, "cannot run %s", argv[0]);
+        return NULL;
+    }
+    struct text_stream text;
+    bool finished = drain_until(in, text_stream_open(&text), seconds_now() + timeout_seconds);
+    char *output = text_stream_close(&text);
+    if (!finished)
+        kill(child, SIGKILL);
+    int status = 0;
+    waitpid(child, &status, 0);
+    if (!finished)
+        fail(err, "%s did not finish within %d s", argv[0], timeout_seconds);
+    else if (status != 0)
+        fail(err, "%s exited with status %d", argv[0], process_exit_code(status));
+    return finished && status == 0 ? output : NULL;
+}

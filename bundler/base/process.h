@@ -1,0 +1,16 @@
+/* Asking a program of the host. Build steps go through sandbox.h instead. */
+#ifndef BUNDLE_BASE_PROCESS_H
+#define BUNDLE_BASE_PROCESS_H
+
+#include "base/error.h"
+
+/*
+ * Runs argv, found on PATH, and returns its standard output; its standard error is dropped.
+ * NULL unless it exits with 0 in time. err->code is ENOENT when there is no such program.
+ */
+char *process_output(const char *const argv[], int timeout_seconds, struct error *err);
+
+/* A wait status as a shell reports it: the exit status, or 128 plus the signal. */
+int process_exit_code(int wait_status);
+
+#endif

@@ -1,0 +1,162 @@
+#include "base/text.h"
+
+#include <string.h>
+
+#define SPACES " \t\r\n"
+
+char *text_copy(const char *text)
+{
+    return text ? keep_copy(text, strlen(text)) : NULL;
+}
+
+char *text_vformat(const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    char *text = keep(size);
+    vsnprintf(text, size, format, again);
+    va_end(again);
+    return text;
+}
+
+char *text_format(const char *format, ...)
+{
+    return TEXT_FROM_VARARGS(format);
+}
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_starts(const char *text, const char *prefix)
+{
+    return text_after(text, prefix) != NULL;
+}
+
+bool text_ends(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+char *text_lower(const char *text)
+{
+    char *lower = text_copy(text);
+    for (char *letter = lower; *letter; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter += 'a' - 'A';
+    return lower;
+}
+
+char *text_trim(const char *text)
+{
+    text += strspn(text, SPACES);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(SPACES, text[length - 1]))
+        length--;
+    return keep_copy(text, length);
+}
+
+text_list text_split(const char *text, const char *separators)
+{
+    text_list parts = {0};
+    char *rest = NULL;
+    for (char *part = strtok_r(text_copy(text), separators, &rest); part;
+         part = strtok_r(NULL, separators, &rest))
+        list_push(&parts, part);
+    return parts;
+}
+
+char *text_join(const text_list *parts, const char *separator)
+{
+    struct text_stream text;
+    FILE *out = text_stream_open(&text);
+    for (size_t i = 0; i < parts->count; i++)
+        fprintf(out, "%s%s", i ? separator : "", parts->items[i]);
+    return text_stream_close(&text);
+}
+
+char *text_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 999.95 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1000;
+    return text_format("%.*f %s", unit ? 1 : 0, amount, units[unit]);
+}
+
+char *text_shell_quote(const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,:/@%";
+    if (*text && text[strspn(text, plain)] == '\0')
+        return text_copy(text);
+    struct text_stream quoted;
+    FILE *out = text_stream_open(&quoted);
+    fputc('\'', out);
+    for (; *text; text++) {
+        if (*text == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*text, out);
+    }
+    fputc('\'', out);
+    return text_stream_close(&quoted);
+}
+
+void text_list_extend(text_list *list, const char *const *until_null)
+{
+    for (; until_null && *until_null; until_null++)
+        list_push(list, *until_null);
+}
+
+bool text_list_has(const text_list *list, const char *text)
+{
+    list_each (item, list)
+        if (text_equal(*item, text))
+            return true;
+    return false;
+}
+
+void text_list_add_once(text_list *list, const char *text)
+{
+    if (!text_list_has(list, text))
+        list_push(list, text);
+}
+
+static int text_compare(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void text_list_sort(text_list *list)
+{
+    list_sort(list, text_compare);
+}
+
+FILE *text_stream_open(struct text_stream *text)
+{
+    *text = (struct text_stream){0};
+    text->stream = open_memstream(&text->bytes, &text->size);
+    if (!text->stream)
+        abort();
+    return text->stream;
+}
+
+char *text_stream_close(struct text_stream *text)
+{
+    if (fclose(text->stream) != 0)
+        abort();
+    scoped(buffer_drop) char *written = text->bytes;
+    text->bytes = keep_copy(written, text->size);
+    return text->bytes;
+}

@@ -1,0 +1,9 @@
+#ifndef BUNDLE_BASE_VERSION_H
+#define BUNDLE_BASE_VERSION_H
+
+#define BUNDLE_VERSION "0.1.0"
+
+/* A hash of bundler/, made by scripts/embed.sh: part of the key of whatever this code derives. */
+extern const char bundle_build_id[];
+
+#endif

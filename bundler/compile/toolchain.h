@@ -1,0 +1,26 @@
+/* The build root: the locked gcc and nvcc, and all that they compile against. */
+#ifndef BUNDLE_COMPILE_TOOLCHAIN_H
+#define BUNDLE_COMPILE_TOOLCHAIN_H
+
+#include "compile/root.h"
+#include "manifest/manifest.h"
+#include "store/supply.h"
+
+/* Has bin, include and lib64, as builds expect, wherever the toolkit came from. */
+#define CUDA_HOME "/usr/local/cuda"
+
+/*
+ * The sealed tree of the build environment's conda packages, with cc, gcc, g++, ld and the like
+ * under their plain names, and CUDA_HOME. Add to it, seal it, and give it to toolchain_root_open.
+ */
+int toolchain_install(const struct supply *supply, const struct lock *lock, struct tree *tree,
+                      struct error *err);
+
+/* root_open, plus CC, CXX, CUDA_HOME, search paths, and the flags that make nvcc reproducible. */
+int toolchain_root_open(struct store *store, const struct tree *tree, struct sandbox *root,
+                        struct error *err);
+
+/* Identifies the build environment in cache keys, without downloading it. */
+struct digest toolchain_key(const struct lock *lock);
+
+#endif

@@ -1,0 +1,31 @@
+/* GPUs, and which code runs on which. */
+#ifndef BUNDLE_MANIFEST_GPUS_H
+#define BUNDLE_MANIFEST_GPUS_H
+
+#include "base/text.h"
+
+/* A cubin or a piece of PTX. */
+struct gpu_code {
+    int arch;    /* 90 for capability 9.0 */
+    char suffix; /* 'a', 'f' or 0 */
+    bool ptx;
+};
+
+struct gpu_target {
+    int arch;
+    char suffix;
+    bool with_ptx;       /* "+ptx": PTX as well as the cubin */
+    const char *written; /* "H100" */
+    int line;            /* 0 for a default */
+};
+typedef LIST(struct gpu_target) gpu_target_list;
+
+/* Takes "H100", "NVIDIA A100-SXM4-80GB", "sm_90a", "9.0", "sm_90+ptx"; else names the nearest. */
+int gpu_target_parse(const char *text, struct gpu_target *target, struct error *err);
+
+/* Whether the driver can use this code on a GPU of that capability, the driver's age aside. */
+bool gpu_code_runs_on(struct gpu_code code, int arch);
+
+const char *gpu_code_name(struct gpu_code code); /* "sm_90a", "compute_90" */
+
+#endif

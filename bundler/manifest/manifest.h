@@ -1,0 +1,125 @@
+/* A manifest, checked and with its defaults filled in. Paths on the host are absolute. */
+#ifndef BUNDLE_MANIFEST_MANIFEST_H
+#define BUNDLE_MANIFEST_MANIFEST_H
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "manifest/gpus.h"
+
+/* A value with the line that gave it. Absent: text is NULL. A default: line is 0. */
+struct setting {
+    const char *text;
+    int line;
+};
+typedef LIST(struct setting) setting_list;
+
+enum compression {
+    COMPRESSION_GZIP,
+    COMPRESSION_ZSTD,
+    COMPRESSION_NONE
+};
+enum kept_compiler {
+    COMPILER_NONE,
+    COMPILER_C,
+    COMPILER_CUDA
+};
+
+/* Something on the host, or a download pinned by its hash. */
+struct origin {
+    const char *written; /* as the manifest has it: safe to put in a lock */
+    const char *path;    /* or NULL */
+    const char *url;     /* or NULL; then sha256 is set */
+    struct digest sha256;
+    int line;
+};
+
+struct file_copy {
+    const char *from, *to; /* `to` is absolute and normalized */
+    int line;
+};
+
+struct kernel {
+    const char *name;
+    /* Relative to the manifest's directory, and may start with "..". Globs are expanded. */
+    text_list sources, include;
+    const char *test;
+    setting_list flags;
+    text_list libraries; /* without "-l" */
+    struct setting std;  /* default "c++17" */
+    int line;
+};
+
+struct vendored {
+    struct origin origin;
+    const char *to; /* inside the extension's source */
+};
+
+struct extension {
+    struct origin source; /* with neither path nor url, `written` is a PyPI requirement */
+    text_list env;        /* NAME=value, sorted */
+    text_list patches;
+    LIST(struct vendored) vendor;
+    const char *command; /* for sh, or NULL */
+    text_list imports;
+    int line;
+};
+
+/* [[audit.waive]] */
+struct waiver {
+    const char *check;  /* the kind of finding */
+    const char *file;   /* a glob over paths in the image */
+    const char *needs;  /* a glob over the library or symbol, or NULL for any */
+    const char *reason; /* never empty */
+    int line;
+};
+
+struct manifest {
+    const char *path; /* as the user named it */
+    const char *dir, *stem, *lock_path;
+
+    struct {
+        const char *name; /* in full: localhost/NAME for a short one */
+        const char *tag;
+        enum compression compression;
+        bool trim;
+        enum kept_compiler compiler;
+        text_list env;     /* NAME=value, sorted */
+        text_list imports; /* Python modules that the self-test imports */
+    } image;
+
+    /* As written: "12.9" or ">=2.26,<2.30". Only glibc gets its default here. */
+    struct {
+        struct setting cuda, gcc, nccl, libstdcxx, python, glibc;
+        bool without_python;
+        LIST(struct origin) toolkit; /* a directory, or archives */
+    } versions;
+
+    struct {
+        gpu_target_list gpus; /* sorted, without repeats */
+        struct setting driver, cpu;
+    } target;
+
+    struct {
+        setting_list channels; /* names, URLs, or directories as written */
+        setting_list conda, build;
+        setting_list pypi; /* requirements, paths of wheels, or "-r FILE", as written */
+        setting_list indexes;
+    } packages;
+
+    LIST(struct file_copy) files;
+    LIST(struct kernel) kernels;
+    LIST(struct extension) extensions;
+
+    struct {
+        setting_list libraries; /* more that programs open by name */
+        LIST(struct waiver) waivers;
+    } audit;
+};
+
+/* Errors have the status EXIT_USAGE. */
+int manifest_read(const char *path, struct manifest *manifest, struct error *err);
+
+/* "default.toml:12", or "default.toml" for line 0. */
+const char *manifest_where(const struct manifest *manifest, int line);
+
+#endif

@@ -1,0 +1,33 @@
+/* A manifest with its lock and store: where lock, build, fetch and shell all begin. */
+#ifndef BUNDLE_PIPELINE_PROJECT_H
+#define BUNDLE_PIPELINE_PROJECT_H
+
+#include "resolve/stack.h"
+#include "store/supply.h"
+
+struct project_options {
+    bool update; /* move the pins */
+    bool locked; /* refuse to write the lock */
+    bool offline;
+    const char *from_dir;
+    const char *channel_alias;
+};
+
+struct project {
+    struct project_options options;
+    struct manifest manifest;
+    struct store *store;
+    struct supply supply;
+    struct lock lock;
+    bool lock_written;
+    struct stack stack;
+};
+
+/*
+ * Reads the manifest, applies the compatibility rules, and brings the lock up to date. With a lock
+ * that still satisfies the manifest it makes no request. `project` must not move afterwards.
+ */
+int project_open(const char *manifest_path, const struct project_options *options,
+                 struct project *project, struct error *err);
+
+#endif

@@ -1,0 +1,20 @@
+/* The versions that a lock chose for the manifest's [versions]. */
+#ifndef BUNDLE_RESOLVE_STACK_H
+#define BUNDLE_RESOLVE_STACK_H
+
+#include "manifest/manifest.h"
+#include "resolve/lock.h"
+
+struct stack {
+    const char *cuda; /* major.minor */
+    const char *gcc, *nccl, *libstdcxx, *glibc;
+    const char *python;        /* "3.12.11"; NULL without Python in the image */
+    const char *python_series; /* "3.12" */
+    const char *driver_floor;  /* the oldest driver that runs this CUDA's cubins */
+    bool ptx_loads;            /* false where target.driver is older than this CUDA's own driver */
+    const char *cpu;           /* the level that the image needs: "x86-64", "x86-64-v2"... */
+};
+
+struct stack stack_of(const struct manifest *manifest, const struct lock *lock);
+
+#endif

@@ -1,0 +1,44 @@
+/* Running a program inside a root directory, with no privilege. */
+#ifndef BUNDLE_SANDBOX_SANDBOX_H
+#define BUNDLE_SANDBOX_SANDBOX_H
+
+#include "base/text.h"
+
+struct sandbox_mount {
+    const char *host;   /* a file or a directory */
+    const char *inside; /* made in the root if it is missing; never through a link */
+    bool writable;
+};
+
+enum sandbox_reach {
+    /* A build step: no network, no other process, its own /dev and /tmp, and it is uid 0. */
+    SANDBOX_SEALED,
+    /* The same with the host's network; for uv. */
+    SANDBOX_ONLINE,
+    /* A job: the host's network, processes, /dev and /sys, and the user's uid. Mount its /tmp. */
+    SANDBOX_HOST,
+};
+
+struct sandbox {
+    const char *root;
+    bool writable_root;
+    enum sandbox_reach reach;
+    LIST(struct sandbox_mount) mounts; /* applied in order */
+    text_list env;                     /* all of it; argv[0] is looked up on its PATH */
+    const char *workdir;               /* default "/" */
+    text_list argv;
+    /* Gets stdout and stderr. NULL leaves the program the user's terminal and signals. */
+    const char *log_path;
+};
+
+/*
+ * Returns the program's exit code as a shell would (127: not found; 128 + N: signal N), or -1 if
+ * the sandbox could not be made. Safe in any thread.
+ */
+int sandbox_run(const struct sandbox *sandbox, struct error *err);
+
+/* Sets NAME=value in an environment, replacing an earlier one. */
+void env_set(text_list *env, const char *assignment);
+const char *env_get(const text_list *env, const char *name);
+
+#endif

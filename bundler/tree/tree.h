@@ -1,0 +1,95 @@
+/* A root file system as a sorted list of entries. The bytes stay where they are. */
+#ifndef BUNDLE_TREE_TREE_H
+#define BUNDLE_TREE_TREE_H
+
+#include "base/map.h"
+#include "resolve/lock.h"
+#include "store/store.h"
+
+enum owner_kind {
+    OWNER_BASE,      /* the skeleton: /etc, /bin, /tmp; and directories that nobody listed */
+    OWNER_PACKAGE,   /* a locked conda package or wheel; glibc is its sysroot package's */
+    OWNER_EXTENSION, /* a wheel built from an [[extension]] */
+    OWNER_COMPILED,  /* the operators, the self-test, a [[kernel]] */
+    OWNER_FILES,     /* a [[files]] entry */
+    OWNER_METADATA,  /* what describes the rest: the loader's cache, hashes, the SBOM */
+};
+
+struct owner {
+    enum owner_kind kind;
+    const char *name;
+    const char *version, *license; /* may be NULL */
+    const struct package *package; /* the locked file behind it, or NULL */
+};
+
+struct content {
+    const char *file;  /* in the store, or the user's; NULL for bytes in memory */
+    const void *bytes; /* small generated files */
+    uint64_t size;
+    struct digest digest;
+};
+
+struct entry {
+    const char *path; /* absolute and normalized */
+    enum file_type type;
+    mode_t mode;
+    const struct owner *owner;
+    struct content content;         /* of a regular file */
+    const char *target;             /* of a link */
+    const struct digest *untrimmed; /* the hash before trimming altered the file, or NULL */
+};
+
+/* Two owners put different things at one path. */
+struct clash {
+    const char *path;
+    const struct owner *replaced, *winner;
+};
+
+struct tree {
+    LIST(struct entry) entries;
+    LIST(struct clash) clashes;
+    struct map by_path;
+};
+
+/* Adding. Of two entries at one path the later wins. Entries may move until tree_seal. */
+void tree_add(struct tree *tree, struct entry entry);
+void tree_add_dir(struct tree *tree, const struct owner *owner, const char *path, mode_t mode);
+void tree_add_link(struct tree *tree, const struct owner *owner, const char *path,
+                   const char *target);
+void tree_add_text(struct tree *tree, const struct owner *owner, const char *path, mode_t mode,
+                   const char *kept_text);
+void tree_add_stored(struct tree *tree, const struct owner *owner, const char *path,
+                     const struct result *result, const struct stored_file *file);
+void tree_add_result(struct tree *tree, const struct owner *owner, const char *dir,
+                     const struct result *result); /* all of it, below `dir` */
+void tree_add_tree(struct tree *tree, const struct tree *more);
+
+/* A file or directory of the user's, placed at `path`. */
+int tree_add_host(struct tree *tree, const struct owner *owner, const char *path,
+                  const char *host_path, struct error *err);
+
+/*
+ * Makes the tree readable: sorted by strcmp, each path once, every parent but "/" present as a
+ * directory, and no path through a link. Seal it again after adding more.
+ */
+int tree_seal(struct tree *tree, struct error *err);
+
+/* Reading a sealed tree. NULL when absent. */
+const struct entry *tree_find(const struct tree *tree, const char *path);    /* as lstat does */
+const struct entry *tree_resolve(const struct tree *tree, const char *path); /* as stat does */
+
+/* The entries below `dir`, at any depth; use it with list_each. */
+struct entry_span {
+    const struct entry *items;
+    size_t count;
+};
+struct entry_span tree_below(const struct tree *tree, const char *dir);
+
+/* Adds what an entry is (path, type, mode, bytes, target) to a cache key. */
+void entry_hash(const struct entry *entry, struct hasher *hasher);
+struct digest tree_digest(const struct tree *tree);
+
+/* A whole file, kept and NUL-terminated; for small ones. */
+const char *content_read(const struct content *content, struct error *err);
+
+#endif

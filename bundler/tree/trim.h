@@ -1,0 +1,12 @@
+/* Dropping debug data, and GPU code that no target runs. */
+#ifndef BUNDLE_TREE_TRIM_H
+#define BUNDLE_TREE_TRIM_H
+
+#include "manifest/gpus.h"
+#include "tree/tree.h"
+
+/* Points entries of a sealed tree at trimmed copies in the store, and sets their `untrimmed`. */
+int tree_trim(struct store *store, struct tree *tree, const gpu_target_list *targets,
+              struct error *err);
+
+#endif
