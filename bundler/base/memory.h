@@ -45,7 +45,7 @@ void buffer_drop(void *pointer_to_buffer);
 
 /* `item` points at each element in turn. */
 #define list_each(item, list)                                                                      \
-    for (__typeof__ (&(list)->items[0])(item) = (list)->items;                                     \
+    for (__typeof__(*(list)->items) *(item) = (list)->items;                                       \
          (item) && (item) < (list)->items + (list)->count; (item)++)
 
 #define list_sort(list, compare)                                                                   \
