@@ -16,6 +16,12 @@ __host__ __device__ constexpr int64_t divide_up(int64_t value, int64_t divisor)
     return (value + divisor - 1) / divisor;
 }
 
+// Lengths come from GPU memory, where nobody has checked them.
+__device__ inline int64_t clamp_length(int64_t length, int64_t limit)
+{
+    return length < 0 ? 0 : length < limit ? length : limit;
+}
+
 // Keeps a template parameter from being deduced from an argument.
 template <typename T>
 struct Exactly {

@@ -11,8 +11,6 @@
 namespace bundleops
 {
 
-constexpr float INT8_LIMIT = 127;
-
 // Calls `action` with a value of the C++ type that stands for a floating-point dtype.
 template <typename Action>
 void with_float_type(bundleops_dtype dtype, Action action)
@@ -30,7 +28,7 @@ template <typename T>
 __device__ inline T round_to(float value)
 {
     if constexpr (std::is_same_v<T, int8_t>)
-        return max(-int{INT8_MAX}, min(__float2int_rn(value), INT8_MAX));
+        return max(-INT8_MAX, min(__float2int_rn(value), INT8_MAX));
     else
         return T(value);
 }

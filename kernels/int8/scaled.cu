@@ -1,0 +1,112 @@
+// Quantising and dequantising with scales that the caller gives.
+#include "common/stream.cuh"
+
+namespace bundleops
+{
+namespace
+{
+
+// Divides by the scale on the way to int8, and multiplies on the way back.
+template <typename Out, typename In>
+struct Rescale {
+    static constexpr int PACK = sizeof(Out) > sizeof(In) ? PER_VECTOR<Out> : PER_VECTOR<In>;
+    static constexpr int UNROLL = 4;
+    static constexpr bool DIVIDES = std::is_same_v<Out, int8_t>;
+
+    Out *out;
+    const In *in;
+    bundleops_scales scales;
+    int64_t columns;
+
+    struct Item {
+        Pack<In, PACK> values;
+        int64_t row, column;
+    };
+
+    __device__ Item fetch(int64_t row, int64_t column, int count) const
+    {
+        return {Pack<In, PACK>::load(in + row * columns + column, count), row, column};
+    }
+
+    __device__ static float factor(float scale)
+    {
+        return DIVIDES ? 1 / scale : scale;
+    }
+
+    __device__ void finish(const Item &item) const
+    {
+        int count = pack_count<PACK>(columns - item.column);
+        float scale = (scales.tensor ? __ldg(scales.tensor) : 1) *
+                      (scales.row ? __ldg(scales.row + item.row) : 1);
+        Floats<PACK> values = item.values.floats();
+        if (scales.column) {
+            auto column_scales =
+                Pack<float, PACK>::load(scales.column + item.column, count).floats();
+#pragma unroll
+            for (int i = 0; i < PACK; i++)
+                values[i] *= factor(scale * column_scales[i]);
+        } else {
+#pragma unroll
+            for (int i = 0; i < PACK; i++)
+                values[i] *= factor(scale);
+        }
+        store_floats(out + item.row * columns + item.column, values, count);
+    }
+};
+
+template <typename Out, typename In>
+void rescale(Call &call, Out *out, const In *in, const bundleops_scales *scales, int64_t rows,
+             int64_t columns)
+{
+    int64_t count = call.count("in", {rows, columns});
+    if (!call.given("scales", scales))
+        return;
+    call.array("out", out, count);
+    call.array("in", in, count);
+    call.optional("scales.tensor", scales->tensor);
+    call.optional("scales.row", scales->row);
+    call.optional("scales.column", scales->column);
+    if (!call.ok())
+        return;
+    if (!scales->row && !scales->column) {
+        // As one long row, the array keeps its vector accesses whatever its width.
+        rows = 1;
+        columns = count;
+    }
+    stream_rows(call, Rescale<Out, In>{out, in, *scales, columns}, rows, columns);
+}
+
+} // namespace
+} // namespace bundleops
+
+using namespace bundleops;
+
+bundleops_status bundleops_quantize(int8_t *out, const void *in, bundleops_dtype dtype,
+                                    const bundleops_scales *scales, int64_t rows, int64_t columns,
+                                    bundleops_stream stream)
+{
+    Call call(__func__, stream);
+    call.float_dtype(dtype);
+    with_float_type(dtype, [&](auto element) {
+        rescale(call, out, static_cast<const decltype(element) *>(in), scales, rows, columns);
+    });
+    return call.status();
+}
+
+bundleops_status bundleops_dequantize(void *out, bundleops_dtype out_dtype, const void *in,
+                                      bundleops_dtype in_dtype, const bundleops_scales *scales,
+                                      int64_t rows, int64_t columns, bundleops_stream stream)
+{
+    Call call(__func__, stream);
+    call.float_dtype(out_dtype);
+    call.require(in_dtype == BUNDLEOPS_INT8 || in_dtype == BUNDLEOPS_INT32,
+                 "in_dtype %d is not int8 or int32", in_dtype);
+    with_float_type(out_dtype, [&](auto element) {
+        auto *floats = static_cast<decltype(element) *>(out);
+        if (in_dtype == BUNDLEOPS_INT8)
+            rescale(call, floats, static_cast<const int8_t *>(in), scales, rows, columns);
+        else
+            rescale(call, floats, static_cast<const int32_t *>(in), scales, rows, columns);
+    });
+    return call.status();
+}
