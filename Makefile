@@ -35,5 +35,13 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(BUILD)/libbundle.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) -lcmocka
 
+UNITS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+units: $(UNITS)
+
+test: $(BUILD)/bundle units
+	BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/pytest -n 2 -m 'not engines and not frameworks'
+
+.PHONY: units test
 .SECONDARY:
 -include $(wildcard $(BUILD)/obj/*/*/*.d)

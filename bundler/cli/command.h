@@ -8,7 +8,7 @@
 struct command_option {
     const char *name;  /* without dashes */
     char letter;       /* or 0 */
-    const char *value; /* "FILE", "DIR", "N", "oci|sif|squashfs" (checked); NULL for a flag */
+    const char *value; /* "FILE", "DIR"; "N" and "oci|sif" are checked; NULL for a flag */
     const char *help;
     bool required;
 };
@@ -32,11 +32,30 @@ struct command {
     const char *description;
     const char *examples;                 /* one a line */
     const struct command_option *options; /* ends with {0} */
+    enum exit_status failure_status;      /* if set, every failure of ours ends with it */
     /* Returns the exit status, or -1 to have `err` printed and its status used. */
     int (*run)(const struct call *call, struct error *err);
 };
 
+/* What an executable offers. commands.c defines it, so another can link a table of its own. */
+struct program {
+    const char *name, *summary;
+    const struct command *const *commands; /* ends with NULL */
+};
+extern const struct program program;
+
+const struct command *command_find(const char *name, struct error *err);
+
+/* The command's own options, then --help. */
+typedef LIST(struct command_option) command_option_list;
+command_option_list command_options(const struct command *command);
+text_list option_choices(const struct command_option *option); /* empty when any value goes */
+
+/* `words` follow the command's name, and end with NULL. Stops at --help. */
+int call_parse(const struct command *command, char **words, struct call *call, struct error *err);
+
 const char *call_value(const struct call *call, const char *option); /* NULL when not given */
 bool call_flag(const struct call *call, const char *option);
+size_t call_number(const struct call *call, const char *option); /* an "N"; 0 when not given */
 
 #endif

@@ -1,0 +1,19 @@
+/* The commands of `bundle`, in the order in which help lists them. */
+#include "cli/command.h"
+
+/* clang-format off */
+#define EACH_COMMAND(apply) \
+    apply(help)
+/* clang-format on */
+
+#define DECLARATION(name) extern const struct command command_##name;
+#define ADDRESS(name) &command_##name,
+
+EACH_COMMAND(DECLARATION)
+
+const struct program program = {
+    .name = "bundle",
+    .summary = "Build a container image that carries a whole GPU software stack to a cluster "
+               "with no network, and proves on arrival that the stack works.",
+    .commands = (const struct command *const[]){EACH_COMMAND(ADDRESS) NULL},
+};

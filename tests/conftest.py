@@ -1,0 +1,58 @@
+"""Fixtures for all tests, the reasons for skipping some, and the closing line of a run."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from support.programs import BUILD, BUNDLE, ROOT, bundle_runner, gpu_is_present
+
+CONDA_CLIENTS = ("micromamba", "mamba", "conda")
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    """Runs bundle in tmp_path with a cache of its own: `bundle("lock", path, check=True)`."""
+    return bundle_runner(cache=tmp_path / "cache", cwd=tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real_cache():
+    """The one store for real packages, which outlives the run."""
+    return ROOT / os.environ.get("BUNDLE_TEST_CACHE", BUILD / "test-cache")
+
+
+@pytest.fixture
+def real_bundle(tmp_path, real_cache):
+    """Like `bundle`, with the store for real packages."""
+    return bundle_runner(cache=real_cache, cwd=tmp_path)
+
+
+def pytest_report_header():
+    version = subprocess.run([BUNDLE, "--version"], capture_output=True, text=True, check=True)
+    return f"{version.stdout.strip()}: {BUNDLE}"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not gpu_is_present():
+        pytest.skip("needs an NVIDIA GPU, and nvidia-smi finds none")
+    has_channel = os.environ.get("CONDA_CHANNEL_ALIAS") or any(map(shutil.which, CONDA_CLIENTS))
+    if item.get_closest_marker("real") and not has_channel:
+        pytest.skip(
+            "no conda client is on PATH and CONDA_CHANNEL_ALIAS is not set; "
+            "tests do not contact the fallback mirror"
+        )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """Ends the run with the line that .ci/run adds up."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):
+        return
+
+    def count(*outcomes):
+        return sum(len(reporter.stats.get(outcome, [])) for outcome in outcomes)
+
+    line = f"{count('passed')} passed, {count('failed', 'error')} failed"
+    reporter.write_line(f"{line}, {count('skipped')} skipped" if count("skipped") else line)
