@@ -7,7 +7,7 @@
 #include "store/store.h"
 
 enum owner_kind {
-    OWNER_BASE,      /* the skeleton: /etc, /bin, /tmp; and directories that nobody listed */
+    OWNER_BASE,      /* the skeleton: /etc, /bin, /tmp */
     OWNER_PACKAGE,   /* a locked conda package or wheel; glibc is its sysroot package's */
     OWNER_EXTENSION, /* a wheel built from an [[extension]] */
     OWNER_COMPILED,  /* the operators, the self-test, a [[kernel]] */
@@ -21,6 +21,8 @@ struct owner {
     const char *version, *license; /* may be NULL */
     const struct package *package; /* the locked file behind it, or NULL */
 };
+
+const struct owner *owner_of_package(const struct package *package);
 
 struct content {
     const char *file;  /* in the store, or the user's; NULL for bytes in memory */
@@ -64,19 +66,30 @@ void tree_add_result(struct tree *tree, const struct owner *owner, const char *d
                      const struct result *result); /* all of it, below `dir` */
 void tree_add_tree(struct tree *tree, const struct tree *more);
 
+/* Takes out the entries for which `unwanted` is true. */
+void tree_remove_if(struct tree *tree,
+                    bool (*unwanted)(const struct entry *entry, const void *context),
+                    const void *context);
+
 /* A file or directory of the user's, placed at `path`. */
 int tree_add_host(struct tree *tree, const struct owner *owner, const char *path,
                   const char *host_path, struct error *err);
+int tree_add_host_except(struct tree *tree, const struct owner *owner, const char *path,
+                         const char *host_path, const text_list *left_out, struct error *err);
 
 /*
  * Makes the tree readable: sorted by strcmp, each path once, every parent but "/" present as a
- * directory, and no path through a link. Seal it again after adding more.
+ * directory, and no path through a link. Seal it again after adding more; a copy of the
+ * struct made while it was sealed stays as it was.
  */
 int tree_seal(struct tree *tree, struct error *err);
 
 /* Reading a sealed tree. NULL when absent. */
 const struct entry *tree_find(const struct tree *tree, const char *path);    /* as lstat does */
 const struct entry *tree_resolve(const struct tree *tree, const char *path); /* as stat does */
+
+/* Where `path` leads, whether or not anything is there; NULL for a loop of links. */
+const char *tree_real_path(const struct tree *tree, const char *path);
 
 /* The entries below `dir`, at any depth; use it with list_each. */
 struct entry_span {
@@ -88,6 +101,13 @@ struct entry_span tree_below(const struct tree *tree, const char *dir);
 /* Adds what an entry is (path, type, mode, bytes, target) to a cache key. */
 void entry_hash(const struct entry *entry, struct hasher *hasher);
 struct digest tree_digest(const struct tree *tree);
+
+/* Kept text as a file's content. */
+struct content content_of_text(const char *text);
+struct content content_of_stored(const struct result *result, const struct stored_file *file);
+
+/* Writes a copy, making missing parents. */
+int content_write(const struct content *content, const char *path, mode_t mode, struct error *err);
 
 /* A whole file, kept and NUL-terminated; for small ones. */
 const char *content_read(const struct content *content, struct error *err);

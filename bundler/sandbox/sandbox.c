@@ -1,0 +1,142 @@
+#include "sandbox/sandbox.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/janitor.h"
+#include "base/process.h"
+#include "sandbox/enter.h"
+
+static const unsigned long namespaces[] = {
+    [SANDBOX_SEALED] = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET,
+    [SANDBOX_ONLINE] = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS,
+    [SANDBOX_HOST] = CLONE_NEWNS,
+};
+
+/* The ways in which hosts turn user namespaces off. */
+static const struct {
+    const char *setting, *off, *on;
+} switches[] = {
+    {"user/max_user_namespaces", "0", "user.max_user_namespaces=15000"},
+    {"kernel/unprivileged_userns_clone", "0", "kernel.unprivileged_userns_clone=1"},
+    {"kernel/apparmor_restrict_unprivileged_userns", "1",
+     "kernel.apparmor_restrict_unprivileged_userns=0"},
+};
+
+static const char *how_to_allow_namespaces(void)
+{
+    for (size_t i = 0; i < COUNT_OF(switches); i++) {
+        const char *value =
+            file_read(path_join("/proc/sys", switches[i].setting), KIB, NULL, &(struct error){0});
+        if (value && text_equal(text_trim(value), switches[i].off))
+            return text_format("an administrator allows them with `sysctl -w %s`", switches[i].on);
+    }
+    return "they do not work inside a chroot; inside a container, start it with --privileged; "
+           "on CentOS 7, boot with user_namespace.enable=1 namespace.unpriv_enable=1";
+}
+
+static int fail_forbidden(const struct sandbox *sandbox, const char *attempt, struct error *err)
+{
+    fail_errno(err,
+               "this host forbids user namespaces, which bundle needs in place of root: cannot %s",
+               attempt);
+    err->code = EPERM;
+    return fail_hint(err, "%s%s", how_to_allow_namespaces(),
+                     sandbox->reach == SANDBOX_HOST
+                         ? ". Or run the image with Apptainer: `bundle export IMAGE --format sif "
+                           "-o image.sif`, then `apptainer run --nv image.sif`"
+                         : "");
+}
+
+static int fail_to_enter(const struct sandbox *sandbox, const struct entry_failure *failure,
+                         struct error *err)
+{
+    const char *attempt = text_format("%s %s", failure->action, failure->object);
+    errno = failure->code;
+    if (failure->namespaces_forbidden)
+        return fail_forbidden(sandbox, attempt, err);
+    return fail_errno(err, "cannot %s for the chroot", attempt);
+}
+
+static pid_t child_start(struct entry_plan *plan, bool user_namespace)
+{
+    enum sandbox_reach reach = plan->sandbox->reach;
+    if (user_namespace) {
+        plan->uid_map = text_format("%u %u 1", reach == SANDBOX_HOST ? geteuid() : 0, geteuid());
+        plan->gid_map = text_format("%u %u 1", reach == SANDBOX_HOST ? getegid() : 0, getegid());
+    }
+    unsigned long flags = namespaces[reach] | (user_namespace ? CLONE_NEWUSER : 0) | SIGCHLD;
+    pid_t child = (pid_t)syscall(SYS_clone, flags, 0, 0, 0, 0);
+    if (child == 0)
+        sandbox_enter(plan);
+    return child;
+}
+
+static pid_t foreground_child;
+static bool foreground_is_init;
+
+static void signal_pass_on(int number, siginfo_t *info, void *unused)
+{
+    (void)unused;
+    if (info->si_code != SI_KERNEL) /* the terminal signals the whole group itself */
+        kill(foreground_child, foreground_is_init ? SIGKILL : number);
+}
+
+static void signals_hand_over(const struct sandbox *sandbox, pid_t child)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    foreground_child = child;
+    foreground_is_init = sandbox->reach != SANDBOX_HOST;
+    struct sigaction action = {.sa_sigaction = signal_pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        sigaction(endings[i], &action, NULL);
+    janitor_pass_signals();
+}
+
+static int plan_run(struct entry_plan *plan, struct error *err)
+{
+    const struct sandbox *sandbox = plan->sandbox;
+    /* Root's own job stays in the host's user namespace, where it may lock memory for RDMA. */
+    pid_t child = sandbox->reach == SANDBOX_HOST && geteuid() == 0 ? child_start(plan, false) : -1;
+    if (child < 0)
+        child = child_start(plan, true);
+    if (child < 0 && (errno == EAGAIN || errno == ENOMEM))
+        return fail_errno(err, "cannot start %s", sandbox->argv.items[0]);
+    if (child < 0)
+        return fail_forbidden(sandbox, "create one", err);
+
+    if (!sandbox->log_path)
+        signals_hand_over(sandbox, child);
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    if (plan->failure->code)
+        return fail_to_enter(sandbox, plan->failure, err);
+    return process_exit_code(status);
+}
+
+int sandbox_run(const struct sandbox *sandbox, struct error *err)
+{
+    struct statvfs disk;
+    if (statvfs(sandbox->root, &disk) == 0 && (disk.f_flag & ST_NOEXEC)) {
+        fail(err, "cannot run programs in %s: its file system is mounted noexec", sandbox->root);
+        return fail_hint(err, "set BUNDLE_CACHE to a directory on another file system");
+    }
+    scoped(fd_drop) int log_fd = sandbox->log_path ? file_create(sandbox->log_path, 0644, err) : -1;
+    if (sandbox->log_path && log_fd < 0)
+        return -1;
+    struct entry_plan plan = {.sandbox = sandbox, .log_fd = log_fd};
+    plan.failure =
+        mmap(NULL, sizeof *plan.failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (plan.failure == MAP_FAILED)
+        return fail_errno(err, "cannot start %s", sandbox->argv.items[0]);
+    int result = plan_run(&plan, err);
+    munmap(plan.failure, sizeof *plan.failure);
+    return result;
+}

@@ -1,0 +1,71 @@
+/* The user's own files as entries. Of their modes only "executable" counts, as in git. */
+#include "base/files.h"
+#include "base/parallel.h"
+#include "tree/tree.h"
+
+struct host_walk {
+    struct tree found;
+    const struct owner *owner;
+    const char *host_dir, *dir;
+    const text_list *left_out;
+};
+
+static int host_entry_add(struct host_walk *walk, const char *host_path, const char *path,
+                          const struct stat *status, struct error *err)
+{
+    if (S_ISDIR(status->st_mode)) {
+        tree_add_dir(&walk->found, walk->owner, path, 0755);
+    } else if (S_ISLNK(status->st_mode)) {
+        const char *target = link_read(host_path, err);
+        if (!target)
+            return -1;
+        tree_add_link(&walk->found, walk->owner, path, target);
+    } else if (S_ISREG(status->st_mode)) {
+        tree_add(&walk->found, (struct entry){.path = path,
+                                              .type = FILE_REGULAR,
+                                              .mode = status->st_mode & S_IXUSR ? 0755 : 0644,
+                                              .owner = walk->owner,
+                                              .content.file = host_path});
+    } else {
+        fail(err, "%s is a socket, pipe or device, which an image cannot hold", host_path);
+        return fail_hint(err, "move it out of %s", path_parent(host_path));
+    }
+    return 0;
+}
+
+static int host_visit(void *context, const char *path, const struct stat *status, struct error *err)
+{
+    struct host_walk *walk = context;
+    const char *host_path = path_join(walk->host_dir, path);
+    if (walk->left_out && text_list_has(walk->left_out, host_path))
+        return WALK_SKIP;
+    return host_entry_add(walk, host_path, path_join(walk->dir, path), status, err);
+}
+
+static int host_entry_hash(void *context, size_t index, struct error *err)
+{
+    struct content *content = &((struct tree *)context)->entries.items[index].content;
+    return content->file ? digest_of_file(content->file, &content->digest, &content->size, err) : 0;
+}
+
+int tree_add_host_except(struct tree *tree, const struct owner *owner, const char *path,
+                         const char *host_path, const text_list *left_out, struct error *err)
+{
+    struct host_walk walk = {
+        .owner = owner, .host_dir = host_path, .dir = path, .left_out = left_out};
+    struct stat status;
+    if (stat(host_path, &status) < 0)
+        return fail_errno(err, "cannot read %s", host_path);
+    if (host_entry_add(&walk, host_path, path, &status, err) < 0 ||
+        (S_ISDIR(status.st_mode) && dir_walk(host_path, host_visit, &walk, err) < 0) ||
+        parallel_for(walk.found.entries.count, host_entry_hash, &walk.found, err) < 0)
+        return -1;
+    tree_add_tree(tree, &walk.found);
+    return 0;
+}
+
+int tree_add_host(struct tree *tree, const struct owner *owner, const char *path,
+                  const char *host_path, struct error *err)
+{
+    return tree_add_host_except(tree, owner, path, host_path, NULL, err);
+}

@@ -1,0 +1,133 @@
+/* From a heap of added entries to a file system that every engine unpacks the same way. */
+#include <string.h>
+
+#include "base/files.h"
+#include "tree/tree.h"
+
+enum {
+    MOST_REDIRECTIONS = 16
+};
+
+static bool same_thing(const struct entry *a, const struct entry *b)
+{
+    if (a->type != b->type)
+        return false;
+    if (a->type == FILE_LINK)
+        return text_equal(a->target, b->target);
+    return a->type == FILE_DIRECTORY || digest_equal(&a->content.digest, &b->content.digest);
+}
+
+/* A directory yields to a link, and its contents then follow the link, as on a real disk. */
+static void entry_overlay(struct tree *tree, struct entry *earlier, const struct entry *later)
+{
+    if (later->type == FILE_DIRECTORY && earlier->type != FILE_REGULAR)
+        return;
+    bool link_over_dir = earlier->type == FILE_DIRECTORY && later->type == FILE_LINK;
+    if (!link_over_dir && earlier->owner != later->owner && !same_thing(earlier, later))
+        list_push(&tree->clashes, (struct clash){later->path, earlier->owner, later->owner});
+    *earlier = *later;
+}
+
+/* Into a new array, which leaves copies of the tree as they were. */
+static void merge_repeats(struct tree *tree)
+{
+    struct entry *merged = keep_array(struct entry, tree->entries.count);
+    size_t count = 0;
+    tree->by_path = (struct map){0};
+    list_each (entry, &tree->entries) {
+        struct entry *earlier = map_get(&tree->by_path, entry->path);
+        if (earlier) {
+            entry_overlay(tree, earlier, entry);
+        } else {
+            merged[count] = *entry;
+            map_put(&tree->by_path, entry->path, &merged[count++]);
+        }
+    }
+    tree->entries.items = merged;
+    tree->entries.capacity = tree->entries.count;
+    tree->entries.count = count;
+}
+
+static bool has_parent(const char *path, const char *parent)
+{
+    size_t length = path_name(path) - 1 - path;
+    return parent && strncmp(path, parent, length) == 0 && parent[length] == '\0';
+}
+
+/* Moves entries whose path goes through a link. Returns how many, or -1. */
+static int redirect_through_links(struct tree *tree, struct error *err)
+{
+    int moved = 0;
+    const char *parent = NULL, *real_parent = NULL;
+    struct map real_paths = {0};
+    list_each (entry, &tree->entries) {
+        if (!has_parent(entry->path, parent)) {
+            parent = path_parent(entry->path);
+            real_parent = map_get(&real_paths, parent);
+            if (!real_parent && !(real_parent = tree_real_path(tree, parent)))
+                return fail(err, "%s of %s lies behind a loop of links", entry->path,
+                            entry->owner->name);
+            map_put(&real_paths, parent, real_parent);
+        }
+        if (!text_equal(parent, real_parent)) {
+            entry->path = path_join(real_parent, path_name(entry->path));
+            moved++;
+        }
+    }
+    return moved;
+}
+
+static int add_missing_parents(struct tree *tree, struct error *err)
+{
+    struct tree parents = {0};
+    struct map added = {0};
+    const char *checked = NULL;
+    list_each (entry, &tree->entries) {
+        if (has_parent(entry->path, checked))
+            continue;
+        checked = path_parent(entry->path);
+        for (const char *dir = checked; dir[1] && !map_get(&added, dir); dir = path_parent(dir)) {
+            const struct entry *found = map_get(&tree->by_path, dir);
+            if (found && found->type != FILE_DIRECTORY)
+                return fail(err, "%s needs a directory at %s, where %s has a file",
+                            entry->owner->name, dir, found->owner->name);
+            if (found)
+                break;
+            tree_add_dir(&parents, entry->owner, dir, 0755);
+            map_put(&added, dir, dir);
+        }
+    }
+    tree_add_tree(tree, &parents);
+    return 0;
+}
+
+static int entry_compare(const void *a, const void *b)
+{
+    return strcmp(((const struct entry *)a)->path, ((const struct entry *)b)->path);
+}
+
+static bool is_the_root(const struct entry *entry, const void *unused)
+{
+    (void)unused;
+    return entry->path[1] == '\0';
+}
+
+int tree_seal(struct tree *tree, struct error *err)
+{
+    for (int round = 0, moved = 1; moved > 0; round++) {
+        if (round == MOST_REDIRECTIONS)
+            return fail(err, "links to directories are nested more than %d deep", round);
+        merge_repeats(tree);
+        if ((moved = redirect_through_links(tree, err)) < 0)
+            return -1;
+    }
+    if (map_get(&tree->by_path, "/"))
+        tree_remove_if(tree, is_the_root, NULL);
+    if (add_missing_parents(tree, err) < 0)
+        return -1;
+    list_sort(&tree->entries, entry_compare);
+    tree->by_path = (struct map){0};
+    list_each (entry, &tree->entries)
+        map_put(&tree->by_path, entry->path, entry);
+    return 0;
+}

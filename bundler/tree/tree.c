@@ -1,0 +1,166 @@
+#include "tree/tree.h"
+
+#include <string.h>
+
+#include "base/files.h"
+
+enum {
+    MOST_LINK_HOPS = 40
+}; /* as in the kernel */
+
+const struct owner *owner_of_package(const struct package *package)
+{
+    struct owner *owner = keep(sizeof *owner);
+    *owner =
+        (struct owner){OWNER_PACKAGE, package->name, package->version, package->license, package};
+    return owner;
+}
+
+void tree_add(struct tree *tree, struct entry entry)
+{
+    list_push(&tree->entries, entry);
+}
+
+void tree_add_dir(struct tree *tree, const struct owner *owner, const char *path, mode_t mode)
+{
+    tree_add(tree,
+             (struct entry){.path = path, .type = FILE_DIRECTORY, .mode = mode, .owner = owner});
+}
+
+void tree_add_link(struct tree *tree, const struct owner *owner, const char *path,
+                   const char *target)
+{
+    tree_add(tree,
+             (struct entry){
+                 .path = path, .type = FILE_LINK, .mode = 0777, .owner = owner, .target = target});
+}
+
+void tree_add_text(struct tree *tree, const struct owner *owner, const char *path, mode_t mode,
+                   const char *kept_text)
+{
+    tree_add(tree, (struct entry){.path = path,
+                                  .type = FILE_REGULAR,
+                                  .mode = mode,
+                                  .owner = owner,
+                                  .content = content_of_text(kept_text)});
+}
+
+void tree_add_stored(struct tree *tree, const struct owner *owner, const char *path,
+                     const struct result *result, const struct stored_file *file)
+{
+    if (file->type == FILE_DIRECTORY)
+        tree_add_dir(tree, owner, path, 0755);
+    else if (file->type == FILE_LINK)
+        tree_add_link(tree, owner, path, file->target);
+    else
+        tree_add(tree, (struct entry){.path = path,
+                                      .type = FILE_REGULAR,
+                                      .mode = file->mode,
+                                      .owner = owner,
+                                      .content = content_of_stored(result, file)});
+}
+
+void tree_add_result(struct tree *tree, const struct owner *owner, const char *dir,
+                     const struct result *result)
+{
+    list_each (file, &result->files)
+        tree_add_stored(tree, owner, path_join(dir, file->path), result, file);
+}
+
+void tree_add_tree(struct tree *tree, const struct tree *more)
+{
+    list_each (entry, &more->entries)
+        tree_add(tree, *entry);
+    list_each (clash, &more->clashes)
+        list_push(&tree->clashes, *clash);
+}
+
+void tree_remove_if(struct tree *tree,
+                    bool (*unwanted)(const struct entry *entry, const void *context),
+                    const void *context)
+{
+    struct tree rest = {0};
+    list_each (entry, &tree->entries)
+        if (!unwanted(entry, context))
+            tree_add(&rest, *entry);
+    tree->entries = rest.entries;
+}
+
+const struct entry *tree_find(const struct tree *tree, const char *path)
+{
+    const struct entry *entry = map_get(&tree->by_path, path);
+    if (entry || text_equal(path, "/"))
+        return entry;
+    const char *dir = tree_real_path(tree, path_parent(path));
+    return dir ? map_get(&tree->by_path, path_normalize(path_join(dir, path_name(path)))) : NULL;
+}
+
+const char *tree_real_path(const struct tree *tree, const char *path)
+{
+    const char *real = "/";
+    for (int hops = 0; *(path += strspn(path, "/"));) {
+        size_t length = strcspn(path, "/");
+        const char *next = path_normalize(text_format("%s/%.*s", real, (int)length, path));
+        path += length;
+        const struct entry *entry = map_get(&tree->by_path, next);
+        if (!entry || entry->type != FILE_LINK) {
+            real = next;
+            continue;
+        }
+        if (++hops > MOST_LINK_HOPS)
+            return NULL;
+        if (entry->target[0] == '/')
+            real = "/";
+        path = text_format("%s%s", entry->target, path);
+    }
+    return real;
+}
+
+const struct entry *tree_resolve(const struct tree *tree, const char *path)
+{
+    const struct entry *entry = map_get(&tree->by_path, path);
+    if (entry && entry->type != FILE_LINK)
+        return entry;
+    const char *real = tree_real_path(tree, path);
+    return real ? map_get(&tree->by_path, real) : NULL;
+}
+
+static size_t first_not_before(const struct tree *tree, const char *path)
+{
+    size_t low = 0, high = tree->entries.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(tree->entries.items[middle].path, path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct entry_span tree_below(const struct tree *tree, const char *dir)
+{
+    char *bound = path_join(dir, "");
+    size_t first = first_not_before(tree, bound);
+    bound[strlen(bound) - 1] = '/' + 1;
+    size_t count = first_not_before(tree, bound) - first;
+    return (struct entry_span){count ? tree->entries.items + first : NULL, count};
+}
+
+void entry_hash(const struct entry *entry, struct hasher *hasher)
+{
+    hasher_add_text(hasher, entry->path);
+    hasher_add_number(hasher, (uint64_t)entry->type << 32 | entry->mode);
+    if (entry->type == FILE_REGULAR)
+        hasher_add_digest(hasher, &entry->content.digest);
+    else if (entry->type == FILE_LINK)
+        hasher_add_text(hasher, entry->target);
+}
+
+struct digest tree_digest(const struct tree *tree)
+{
+    scoped(hasher_drop) struct hasher *hasher = hasher_new();
+    list_each (entry, &tree->entries)
+        entry_hash(entry, hasher);
+    return hasher_finish(hasher);
+}
