@@ -1,0 +1,34 @@
+/* What a build needs of PyPI packages, extensions and frameworks. Locking them is in pypi.h. */
+#ifndef BUNDLE_PYTHON_PYTHON_H
+#define BUNDLE_PYTHON_PYTHON_H
+
+#include "manifest/manifest.h"
+#include "store/supply.h"
+#include "tree/tree.h"
+
+/*
+ * Adds one environment's locked wheels to its sealed conda tree, and seals it again. A wheel that
+ * duplicates the stack's NCCL or CUDA runtime leaves only its metadata, and links to ours.
+ */
+int wheels_install(const struct supply *supply, const struct lock *lock, enum environment env,
+                   struct tree *tree, struct error *err);
+
+/*
+ * Adds the files of every [[extension]] to `tree`, unsealed. Only one that is not cached needs
+ * the build root. With `wheels_dir`, the wheels are saved there too.
+ */
+int extensions_build(const struct supply *supply, const struct manifest *manifest,
+                     const struct lock *lock, const char *wheels_dir, struct tree *tree,
+                     struct error *err);
+
+struct python_summary {
+    text_list frameworks; /* "torch", "paddle" */
+    text_list imports;    /* for the self-test: frameworks, extensions and the manifest's own */
+    text_list env;        /* NAME=value: what they need under any uid on a read-only root */
+};
+
+/* Of an image's sealed tree. Warns of what will not work in it, such as Triton without cc. */
+struct python_summary python_summarize(const struct manifest *manifest, const struct lock *lock,
+                                       const struct tree *tree);
+
+#endif
