@@ -30,6 +30,11 @@ struct package {
     const char *build, *channel, *subdir;
     int build_number;
     text_list depends, constrains;
+    text_list extra_depends;   /* "GROUP SPEC": what NAME[extras=[GROUP]] adds */
+    text_list flags;           /* what NAME[flags=[...]] selects by */
+    const char *site_packages; /* python's own, below the prefix, where it is not the usual one */
+    bool cpu_build;            /* of a framework that the channel also builds for CUDA */
+    bool under_base_url;       /* the channel's index says where the file is */
 
     /* Set only for a file that the manifest itself located. */
     const char *url;  /* without credentials */
@@ -37,9 +42,19 @@ struct package {
 };
 typedef LIST(const struct package *) package_refs;
 
+/* A top-level member besides "format", "platform" and "packages". */
+struct lock_section {
+    const char *name, *json;
+};
+
 struct lock {
     LIST(struct package) packages;
+    LIST(struct lock_section) sections;
 };
+
+#define LOCK_FORMAT 1
+#define LOCK_SIZE_LIMIT (32 * MIB)
+#define LOCK_PACKAGE_LIMIT 20000
 
 /* err->code is ENOENT when there is none. */
 int lock_read(const char *path, struct lock *lock, struct error *err);
@@ -55,5 +70,16 @@ package_refs lock_select(const struct lock *lock, enum package_kind kind, enum e
 /* NULL when absent. */
 const struct package *lock_find(const struct lock *lock, enum package_kind kind, const char *name,
                                 enum environment env);
+
+/* A new reference, or NULL when absent. */
+json_t *lock_section_get(const struct lock *lock, const char *name);
+void lock_section_set(struct lock *lock, const char *name, const json_t *value); /* NULL removes */
+
+/* As the lock spells them; each ends with NULL. Environment i is the bit 1 << i. */
+extern const char *const package_kind_names[];
+extern const char *const environment_names[];
+
+/* The first field that is malformed, or unsafe in a path or URL; NULL when there is none. */
+const char *package_bad_field(const struct package *package);
 
 #endif

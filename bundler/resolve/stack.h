@@ -2,8 +2,18 @@
 #ifndef BUNDLE_RESOLVE_STACK_H
 #define BUNDLE_RESOLVE_STACK_H
 
+#include "base/platform.h"
 #include "manifest/manifest.h"
 #include "resolve/lock.h"
+
+/* The conda packages that stand for the keys of [versions]. */
+#define CONDA_CUDA "cuda-version"
+#define CONDA_GCC "gcc_impl_" PLATFORM_CONDA_SUBDIR
+#define CONDA_NCCL "nccl"
+#define CONDA_LIBSTDCXX "libstdcxx"
+#define CONDA_OLD_LIBSTDCXX "libstdcxx-ng"
+#define CONDA_PYTHON "python"
+#define CONDA_GLIBC "sysroot_" PLATFORM_CONDA_SUBDIR
 
 struct stack {
     const char *cuda; /* major.minor */
