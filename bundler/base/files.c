@@ -113,7 +113,7 @@ int file_create(const char *path, mode_t mode, struct error *err)
 }
 
 /* Network file systems report a full disk only on close. */
-static int file_finish(int fd, int written, const char *path, struct error *err)
+int file_finish(int fd, int written, const char *path, struct error *err)
 {
     if (written < 0)
         fd_drop(&fd);

@@ -36,6 +36,9 @@ int file_create(const char *path, mode_t mode, struct error *err); /* returns a 
 int file_write(const char *path, const void *bytes, size_t size, mode_t mode, struct error *err);
 int file_copy(const char *from, const char *to, mode_t mode, struct error *err);
 
+/* Closes a created file. `written` is -1, with errno set, if writing it failed. */
+int file_finish(int fd, int written, const char *path, struct error *err);
+
 char *link_read(const char *path, struct error *err);
 
 int dir_make(const char *path, struct error *err); /* with its parents; may exist */

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define SPACES " \t\r\n"
@@ -45,6 +46,14 @@ bool text_ends(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+bool text_matches_any(const char *text, const char *const *globs_until_null)
+{
+    for (const char *const *glob = globs_until_null; *glob; glob++)
+        if (fnmatch(*glob, text, 0) == 0)
+            return true;
+    return false;
 }
 
 char *text_lower(const char *text)

@@ -31,7 +31,8 @@ bool text_equal(const char *a, const char *b); /* NULL equals only NULL */
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 const char *text_after(const char *text, const char *prefix); /* NULL without that prefix */
-char *text_lower(const char *text);                           /* ASCII letters only */
+bool text_matches_any(const char *text, const char *const *globs_until_null);
+char *text_lower(const char *text); /* ASCII letters only */
 char *text_trim(const char *text);
 text_list text_split(const char *text, const char *separators); /* drops empty parts */
 char *text_join(const text_list *parts, const char *separator);

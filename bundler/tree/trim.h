@@ -9,4 +9,7 @@
 int tree_trim(struct store *store, struct tree *tree, const gpu_target_list *targets,
               struct error *err);
 
+/* Takes an SPDX expression or a wheel's free-form name. False for NULL and all that is unknown. */
+bool licence_allows_trimming(const char *licence);
+
 #endif
