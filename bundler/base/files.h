@@ -17,6 +17,7 @@ char *path_absolute(const char *path);      /* against the working directory, no
 bool path_is_under(const char *path, const char *dir); /* or is `dir` itself */
 bool path_is_confined(const char *path);               /* relative, and no ".." part */
 bool path_exists(const char *path);
+bool path_is_directory(const char *path); /* or a link to one */
 
 void fd_drop(int *fd);
 

@@ -85,3 +85,9 @@ bool path_exists(const char *path)
 {
     return access(path, F_OK) == 0;
 }
+
+bool path_is_directory(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}

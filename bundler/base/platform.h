@@ -5,6 +5,7 @@
 #define PLATFORM_CONDA_SUBDIR "linux-64"
 #define PLATFORM_MACHINE "x86_64"
 #define PLATFORM_BASELINE_CPU "x86-64"
+#define PLATFORM_CPU_LEVELS "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"
 #define PLATFORM_TRIPLE "x86_64-conda-linux-gnu"
 #define PLATFORM_CUDA_TARGET "x86_64-linux"
 #define PLATFORM_MULTIARCH "x86_64-linux-gnu"

@@ -23,6 +23,9 @@ typedef LIST(struct gpu_target) gpu_target_list;
 /* Takes "H100", "NVIDIA A100-SXM4-80GB", "sm_90a", "9.0", "sm_90+ptx"; else names the nearest. */
 int gpu_target_parse(const char *text, struct gpu_target *target, struct error *err);
 
+/* Keeps the list sorted and without repeats. */
+void gpu_targets_add(gpu_target_list *targets, struct gpu_target target);
+
 /* Whether the driver can use this code on a GPU of that capability, the driver's age aside. */
 bool gpu_code_runs_on(struct gpu_code code, int arch);
 

@@ -119,6 +119,12 @@ struct manifest {
 /* Errors have the status EXIT_USAGE. */
 int manifest_read(const char *path, struct manifest *manifest, struct error *err);
 
+/* The part of that which follows reading the file. `manifest` has its path, dir and stem. */
+int manifest_parse(const char *bytes, size_t size, struct manifest *manifest, struct error *err);
+
+/* A path as the manifest has it, made absolute. */
+const char *manifest_host_path(const struct manifest *manifest, const char *written);
+
 /* "default.toml:12", or "default.toml" for line 0. */
 const char *manifest_where(const struct manifest *manifest, int line);
 

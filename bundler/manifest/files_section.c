@@ -1,0 +1,40 @@
+/* [[files]]: what is copied from the host into the image. */
+#include "base/files.h"
+#include "manifest/section.h"
+
+static int destination_check(const struct section *section, struct setting to)
+{
+    static const char *const mounted[] = {"/dev", "/proc", "/sys"};
+    if (to.text[0] != '/' || !path_is_confined(path_join(".", to.text))) {
+        section_fail(section, to.line, "files.to: \"%s\" is not a path in the image", to.text);
+        return fail_hint(section->err, "start it with / and leave out \"..\", as in \"/app\"");
+    }
+    for (size_t i = 0; i < COUNT_OF(mounted); i++) {
+        if (path_is_under(path_normalize(to.text), mounted[i])) {
+            section_fail(section, to.line, "files.to: engines mount over %s", mounted[i]);
+            return fail_hint(section->err, "choose another place, such as \"/app\"");
+        }
+    }
+    return 0;
+}
+
+int files_sections_read(const struct section *root)
+{
+    section_list sections;
+    if (section_open_each(root, "files", &sections) < 0)
+        return -1;
+    list_each (section, &sections) {
+        struct file_copy copy = {.line = section->table->line};
+        struct setting from = {0}, to = {0};
+        if (section_text(section, "from", &from) < 0 || section_text(section, "to", &to) < 0 ||
+            section_host_path(section, "from", from, &copy.from) < 0 ||
+            destination_check(section, to) < 0)
+            return -1;
+        copy.to = path_normalize(to.text);
+        /* As with cp, a file sent to "/app/" goes into that directory. */
+        if (!path_is_directory(copy.from) && (text_ends(to.text, "/") || text_equal(copy.to, "/")))
+            copy.to = path_join(copy.to, path_name(copy.from));
+        list_push(&root->manifest->files, copy);
+    }
+    return 0;
+}
