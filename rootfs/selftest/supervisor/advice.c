@@ -1,0 +1,153 @@
+#include "supervisor/advice.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+const char advice_pass_gpus[] =
+    "Pass the GPUs in. Docker: --gpus all. Podman: --device nvidia.com/gpu=all. Apptainer: --nv. "
+    "Slurm with enroot: --gpus-per-node. Kubernetes: a limit on nvidia.com/gpu. If nvidia-smi "
+    "fails on the host too, install or reload the driver. --no-gpu tests the image alone.";
+const char advice_shm[] =
+    "Give the container a writable /dev/shm of 1 GiB or more. Docker and Podman: --shm-size=1g or "
+    "--ipc=host. Kubernetes: mount an emptyDir with medium Memory there.";
+const char advice_memlock[] =
+    "Lift the limit on locked memory. Docker and Podman: --ulimit memlock=-1. Slurm: srun "
+    "--propagate=NONE, with LimitMEMLOCK=infinity for slurmd. Kubernetes: add the IPC_LOCK "
+    "capability.";
+const char advice_damaged_image[] =
+    "The image may be damaged or covered by a mount: run --integrity, and load it again.";
+const char advice_faulty_gpu[] =
+    "Run --integrity to rule out a damaged image. If other GPUs pass, this one is faulty: look for "
+    "Xid lines in dmesg, and take it out of service.";
+const char advice_nccl_log[] = "Read NCCL's log with --verbose, and look for Xid lines in dmesg.";
+const char advice_lost_member[] =
+    "See in the launcher's log why that process ended, and whether its node is up.";
+
+static const char *advice_for_old_driver(const struct job *job)
+{
+    return text_format("Upgrade the node's driver to %s or later, or rebuild the image with the "
+                       "node's driver as target.driver and a versions.cuda that it supports.",
+                       job->image.driver_floor);
+}
+
+static const char *advice_for_no_device(void)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (!visible)
+        return advice_pass_gpus;
+    return text_format("CUDA_VISIBLE_DEVICES is '%s': unset it, or name GPUs that exist here. %s",
+                       visible, advice_pass_gpus);
+}
+
+const char *advice_for_cuda_error(const struct job *job, int code)
+{
+    switch (code) {
+    case CUDA_OUT_OF_MEMORY:
+        return "Free the GPU's memory (nvidia-smi shows who holds it), or run fewer ranks on it.";
+    case CUDA_STUB_LIBRARY:
+        return text_format("The toolkit's stub stands in for the driver: remove every stubs "
+                           "directory from LD_LIBRARY_PATH. %s",
+                           advice_pass_gpus);
+    case CUDA_DRIVER_TOO_OLD:
+        return advice_for_old_driver(job);
+    case CUDA_DEVICE_BUSY:
+        return "The GPU admits one process at a time: end the other, or set the default compute "
+               "mode (nvidia-smi -c DEFAULT).";
+    case CUDA_NO_DEVICE:
+        return advice_for_no_device();
+    case CUDA_NO_CODE_FOR_GPU:
+        return "Add this GPU to target.gpus in the manifest, and rebuild the image.";
+    case CUDA_UNCORRECTABLE_ECC:
+        return "The GPU's memory has failed: drain the node and reset the GPU; replace it if the "
+               "error returns.";
+    case CUDA_PTX_TOO_NEW:
+        return text_format("This driver cannot compile the PTX of CUDA %s: add this GPU to "
+                           "target.gpus and rebuild the image, or upgrade the driver.",
+                           job->image.cuda);
+    case CUDA_SYSTEM_NOT_READY:
+        return "On a node with NVSwitch, start the fabric manager (systemctl start "
+               "nvidia-fabricmanager); its version must equal the driver's.";
+    case CUDA_DRIVER_MISMATCH:
+        return "libcuda and the kernel module differ in version: reboot after a driver upgrade, "
+               "regenerate the CDI specification, and take any compat directory off "
+               "LD_LIBRARY_PATH.";
+    case CUDA_FORWARD_COMPATIBILITY:
+        return "This GPU cannot use forward compatibility: take the cuda-compat directory off the "
+               "library path so that the host's libcuda loads, or upgrade the driver.";
+    case CUDA_UNKNOWN:
+        return "Check that nvidia_uvm is loaded and /dev/nvidia-uvm is passed in (nvidia-modprobe "
+               "-u -c 0), and look for Xid lines in dmesg.";
+    default:
+        return NULL;
+    }
+}
+
+const char *advice_interface(const struct job *job)
+{
+    struct text_list interfaces = {0};
+    for (int i = 0; job->host_count > 1 && i < job->launch.world; i++) {
+        const char *interface = job->members[i].interface;
+        if (interface && !text_list_has(&interfaces, interface))
+            text_list_add(&interfaces, interface);
+    }
+    if (interfaces.count == 0)
+        return "Set NCCL_SOCKET_IFNAME to an interface over which all ranks can reach each other, "
+               "and open the firewall between them.";
+    return text_format("NCCL may have chosen the wrong network interface: set "
+                       "NCCL_SOCKET_IFNAME=%s, over which the nodes did reach each other, and open "
+                       "the firewall between them.",
+                       text_list_join(&interfaces, ","));
+}
+
+const char *advice_for_nccl_warning(const struct job *job, const char *warning)
+{
+    const char *interface = advice_interface(job);
+    const struct {
+        const char *clue, *advice;
+    } clues[] = {
+        {"/dev/shm", advice_shm},
+        {"ibv_reg_mr", advice_memlock},
+        {"ibv_create_", advice_memlock},
+        {"no socket interface", interface},
+        {"No route to host", interface},
+        {"Network is unreachable", interface},
+        {"Connection refused", interface},
+        {"Connection timed out", interface},
+        {"libnvidia-ml",
+         "Pass in NVML with the driver: NVIDIA_DRIVER_CAPABILITIES=compute,utility."},
+        {"/sys/", "Mount /sys in the container: NCCL reads the node's topology from it."},
+        {"cuMemHost", "Add the SYS_NICE capability, or set NCCL_CUMEM_HOST_ENABLE=0."},
+        {"out of memory", advice_for_cuda_error(job, CUDA_OUT_OF_MEMORY)},
+        {"no kernel image", advice_for_cuda_error(job, CUDA_NO_CODE_FOR_GPU)},
+        {"driver version is insufficient", advice_for_cuda_error(job, CUDA_DRIVER_TOO_OLD)},
+    };
+    for (size_t i = 0; i < COUNT_OF(clues); i++)
+        if (strstr(warning, clues[i].clue))
+            return clues[i].advice;
+    return NULL;
+}
+
+const char *advice_for_end(const struct task *task)
+{
+    if (task->state == STEP_LOST)
+        return advice_lost_member;
+    if (task->state == STEP_STUCK)
+        return "Look for Xid lines in that node's dmesg, and for a stalled file system. If the "
+               "node is only slow, raise --timeout.";
+    if (!WIFSIGNALED(task->wait_status))
+        return WEXITSTATUS(task->wait_status) == EXIT_NOT_FOUND ? advice_damaged_image : NULL;
+    switch (WTERMSIG(task->wait_status)) {
+    case SIGKILL:
+    case SIGTERM:
+        return "Something outside ended it, often the out-of-memory killer: see dmesg, and raise "
+               "the job's memory limit.";
+    case SIGBUS:
+        return advice_shm;
+    case SIGILL:
+        return "This CPU lacks an instruction: rebuild the image with a lower target.cpu.";
+    default:
+        return NULL;
+    }
+}

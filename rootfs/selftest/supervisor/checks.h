@@ -1,0 +1,54 @@
+/* The checks, which the leader runs in the order of the table in checks.c. */
+#ifndef SELFTEST_CHECKS_H
+#define SELFTEST_CHECKS_H
+
+#include "common/collective.h"
+#include "supervisor/task.h"
+
+struct check {
+    const char *name, *summary;
+    void (*run)(struct job *job, const struct check *check);
+    enum stage needs;
+    enum stage reaches;              /* if a later check depends on this one */
+    const char *duty;                /* the duty or request that a shared `run` uses */
+    enum collective_kind collective; /* likewise */
+};
+
+void checks_list(const struct options *options);
+/* Ends the program as a wrong call if --only names something that is no check. */
+void checks_validate(const struct options *options);
+void checks_run(struct job *job);
+
+/* Runs the check's duty once on every host, and reports its findings. */
+void check_each_host(struct job *job, const struct check *check);
+
+void check_files(struct job *job, const struct check *check);
+void check_libraries(struct job *job, const struct check *check);
+void check_python(struct job *job, const struct check *check);
+void check_imports(struct job *job, const struct check *check);
+/* Whether the file is the image's own; if not, reports a failure of that part. */
+bool check_file_is_ours(struct job *job, const struct task *task, const char *part,
+                        const char *path);
+
+void check_driver(struct job *job, const struct check *check);
+void check_gpu_code(struct job *job, const struct check *check);
+void check_network(struct job *job, const struct check *check);
+void check_health(struct job *job, const struct check *check);
+
+void check_kernel_tests(struct job *job, const struct check *check);
+void check_peers(struct job *job, const struct check *check);
+void check_start(struct job *job, const struct check *check);
+/* Has one rank on each GPU serve the request, reports any failure, and gives those ranks. */
+struct task_group check_ask_each_gpu(struct job *job, const char *request, const char *expected);
+void check_operators(struct job *job, const struct check *check);
+void check_memory(struct job *job, const struct check *check);
+void check_host_copy(struct job *job, const struct check *check);
+void check_compute(struct job *job, const struct check *check);
+
+void check_nccl_init(struct job *job, const struct check *check);
+void check_collective(struct job *job, const struct check *check);
+void check_transport(struct job *job, const struct check *check);
+void check_bandwidth(struct job *job, const struct check *check);
+void check_frameworks(struct job *job, const struct check *check);
+
+#endif

@@ -1,0 +1,89 @@
+/* Finds the transport behind a failure of NCCL by repeating the step without it. */
+#include "supervisor/advice.h"
+#include "supervisor/duty.h"
+#include "supervisor/events.h"
+#include "supervisor/ranks.h"
+
+#include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+/* A hang repeats on most retries, so they get less patience than the test itself. */
+static const double RETRY_TIMEOUT_SECONDS = 20;
+
+static const struct suspect {
+    int switches;
+    bool within_host; /* it connects only ranks that NCCL takes to be on one host */
+    const char *name, *setting, *cure;
+} suspects[] = {
+    {WITHOUT_P2P, true, "peer-to-peer", "NCCL_P2P_DISABLE=1",
+     "Turn off PCIe ACS and the IOMMU on bare metal, and check NVLink and the fabric manager."},
+    {WITHOUT_SHM, true, "shared memory", "NCCL_SHM_DISABLE=1", advice_shm},
+    {WITHOUT_IB, false, "InfiniBand", "NCCL_IB_DISABLE=1",
+     "Check the ports (ibstat), NCCL_IB_HCA, the GID index on RoCE, and the memlock limit."},
+    {WITHOUT_P2P | WITHOUT_SHM | WITHOUT_IB, true, "more than one transport",
+     "NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 NCCL_IB_DISABLE=1",
+     "Check PCIe ACS and the IOMMU, /dev/shm, and the InfiniBand ports."},
+};
+
+/* No transport explains a rank that was killed, lost or stuck outside NCCL. */
+static bool transport_may_be_at_fault(const struct job *job)
+{
+    for (size_t i = 0; i < job->workers.count; i++) {
+        const struct task *task = job->workers.tasks[i];
+        int signal = WIFSIGNALED(task->wait_status) ? WTERMSIG(task->wait_status) : 0;
+        if (task->state == STEP_LOST || task->state == STEP_STUCK || signal == SIGKILL ||
+            signal == SIGTERM)
+            return false;
+    }
+    return job->rank_count > 1 && !events_interruption();
+}
+
+static bool some_host_has_two_gpus(const struct job *job)
+{
+    for (size_t i = 0; i < job->rank_count; i++)
+        for (size_t j = 0; job->ranks[i].slot == 0 && j < i; j++)
+            if (job->ranks[j].slot == 0 &&
+                text_equal(job->ranks[i].member->machine, job->ranks[j].member->machine))
+                return true;
+    return false;
+}
+
+static bool retry_passes(struct job *job, int switches, const struct collective *collective,
+                         int iterations)
+{
+    double timeout = fmin(job->options.timeout, RETRY_TIMEOUT_SECONDS);
+    return ranks_start(job, switches, timeout) && ranks_join(job, timeout) &&
+           (!collective || ranks_run(job, collective, iterations, timeout));
+}
+
+static const char *culprit_find(struct job *job, const struct collective *collective,
+                                int iterations)
+{
+    bool within_host = some_host_has_two_gpus(job);
+    for (size_t i = 0; i < COUNT_OF(suspects) && !events_interruption(); i++) {
+        const struct suspect *suspect = &suspects[i];
+        if ((suspect->within_host && !within_host) ||
+            !retry_passes(job, suspect->switches, collective, iterations))
+            continue;
+        /* Blame it only if the failure returns with it. */
+        if (retry_passes(job, 0, collective, iterations))
+            return "The failure is intermittent: it passed when repeated unchanged. Run --full, "
+                   "and look for Xid lines in dmesg.";
+        return text_format("At fault is %s: it passes with %s, a slower stopgap. %s", suspect->name,
+                           suspect->setting, suspect->cure);
+    }
+    return within_host ? "It also fails with peer-to-peer, shared memory and InfiniBand off."
+                       : "It also fails with InfiniBand off.";
+}
+
+void ranks_diagnose(struct job *job, const struct collective *collective, int iterations)
+{
+    if (transport_may_be_at_fault(job)) {
+        const char *advice = culprit_find(job, collective, iterations);
+        if (!events_interruption())
+            report_advise(&job->report, advice);
+    }
+    group_stop(job, &job->workers);
+    job->stage = STAGE_GPUS;
+}
