@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/digest.h"
 
 /* What lets a server answer "unchanged". Members may be NULL. */
 struct http_validators {
@@ -19,12 +19,29 @@ enum http_outcome {
     HTTP_NOT_FOUND
 };
 
-/* For a file of unknown hash, such as a channel's index. Returns an http_outcome or -1. */
+/*
+ * For a file of unknown hash, such as a channel's index. Returns an http_outcome or -1, with
+ * err->code EACCES if the server refused us. `to_path` and `validators` (which may be NULL) change
+ * only upon HTTP_FETCHED, except that max_age_seconds is also renewed upon HTTP_UNCHANGED.
+ */
 int http_get(const char *url, const char *to_path, uint64_t size_limit,
              struct http_validators *validators, struct error *err);
 
 /* The size of what `url` names, without downloading it. */
 int http_size(const char *url, uint64_t *size, struct error *err);
+
+struct download {
+    const char *url, *to_path;
+    uint64_t size; /* 0 when unknown */
+    struct digest sha256;
+};
+
+/* Told of each download once it is whole and has the right hash. Returning -1 ends them all. */
+typedef int download_listener(void *context, size_t index, struct error *err);
+
+/* Several at a time, started in the given order, under one progress bar. */
+int http_download(const struct download *downloads, size_t count, download_listener *arrived,
+                  void *context, struct error *err);
 
 /* Without user, password and /t/TOKEN/: the only form that may be printed or stored. */
 const char *url_without_secrets(const char *url);

@@ -28,6 +28,9 @@ enum store_area {
     AREA_OBJECTS,  /* what compilers made: all that `cache clean --keep-objects` keeps */
     AREA_LAYERS,
     AREA_ROOTS, /* images unpacked for `bundle run` */
+    AREA_DOWNLOADS,
+    AREA_LOGS,
+    AREA_COUNT
 };
 
 /* A directory for files that their owner replaces by rename and checks itself. */
@@ -47,10 +50,12 @@ struct stored_file {
     struct digest digest;
     const char *target; /* of a link */
 };
+typedef LIST(struct stored_file) stored_files;
 
+/* Its regular files have the time IMAGE_TIMESTAMP, so any write to one shows. */
 struct result {
     const char *dir;
-    LIST(struct stored_file) files; /* sorted by path */
+    stored_files files; /* sorted by path */
 };
 
 /* Fills the empty directory `dir`. */
@@ -59,6 +64,16 @@ typedef int result_maker(void *context, const char *dir, struct error *err);
 /* Gives the result for `key`, making it first if it is absent or damaged. */
 int store_result(struct store *store, enum store_area area, const struct digest *key,
                  result_maker *make, void *context, struct result *result, struct error *err);
+
+/*
+ * The same for a maker that hashed what it wrote, which spares reading it again. It lists every
+ * entry, in any order, and calls stored_file_seal on each regular file after the last write.
+ */
+typedef int listing_maker(void *context, const char *dir, stored_files *files, struct error *err);
+int store_result_listed(struct store *store, enum store_area area, const struct digest *key,
+                        listing_maker *make, void *context, struct result *result,
+                        struct error *err);
+int stored_file_seal(int fd, mode_t mode); /* -1 with errno set */
 
 /* The same without making it: false if it is absent or damaged. */
 bool store_lookup(struct store *store, enum store_area area, const struct digest *key,

@@ -1,0 +1,57 @@
+/* Secrets in URLs. By hand, because a URL too malformed for a parser must be printable too. */
+#include <string.h>
+
+#include "base/text.h"
+#include "net/http.h"
+
+#define TOKEN_MARK "/t/"
+
+static bool has_valid_port(const char *authority, size_t length)
+{
+    const char *colon = memrchr(authority, ':', length);
+    if (!colon || authority[length - 1] == ']')
+        return true;
+    size_t digits = strspn(colon + 1, "0123456789");
+    return digits > 0 && colon + 1 + digits == authority + length;
+}
+
+static const char *host_find(const char *authority)
+{
+    size_t length = strcspn(authority, "/?#");
+    const char *at = memrchr(authority, '@', length);
+    /* People leave "/", "?" and "#" in passwords unescaped. */
+    if (!at && !has_valid_port(authority, length))
+        at = strrchr(authority, '@');
+    return at ? at + 1 : authority;
+}
+
+/* Archives also file by first letter, as in /source/t/torch/torch-2.0.tar.gz. */
+static bool is_index_by_letter(const char *segment)
+{
+    const char *word = keep_copy(segment, strcspn(segment, "/-_."));
+    const char *file = strrchr(segment, '/');
+    return word[0] == 't' && file && strcasestr(file, word);
+}
+
+static const char *token_find(const char *path)
+{
+    for (const char *mark = path; (mark = strstr(mark, TOKEN_MARK)); mark++)
+        if (mark == path || !is_index_by_letter(mark + strlen(TOKEN_MARK)))
+            return mark;
+    return NULL;
+}
+
+const char *url_without_secrets(const char *url)
+{
+    const char *separator = strstr(url, "://");
+    if (!separator || text_starts(url, "file:"))
+        return url;
+    const char *authority = separator + strlen("://");
+    const char *host = host_find(authority);
+    const char *scheme = keep_copy(url, authority - url);
+    const char *mark = token_find(host + strcspn(host, "/"));
+    if (!mark)
+        return text_format("%s%s", scheme, host);
+    const char *token = mark + strlen(TOKEN_MARK);
+    return text_format("%s%.*s%s", scheme, (int)(mark - host), host, token + strcspn(token, "/"));
+}

@@ -1,0 +1,49 @@
+/* What the parts of the store share: where things lie, and the locks that guard them. */
+#ifndef BUNDLE_STORE_LAYOUT_H
+#define BUNDLE_STORE_LAYOUT_H
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "store/store.h"
+
+/* A result is AREA/KEY/, holding these two. Without its record it is rubbish. */
+#define RESULT_FILES "files"
+#define RESULT_RECORD "record"
+
+struct store {
+    const char *root;
+    int lock_fd; /* never closed: that would drop all of this process's locks */
+
+    pthread_mutex_t mutex;
+    pthread_cond_t claim_ended;
+    struct map claims; /* by this process's threads */
+    bool has_scratch;
+};
+
+const char *area_name(enum store_area area);
+
+/* A *name* is a path relative to the root, such as "packages/KEY". */
+const char *store_name(enum store_area area, const struct digest *key);
+const char *store_path(const struct store *store, const char *name);
+
+/* Keeps cleaners away from `name`, which need not exist yet, until the process ends. */
+void store_hold(struct store *store, const char *name);
+
+/* Marks `name` as used now. */
+void store_touch(const struct store *store, const char *name);
+
+/* For removing `name`. */
+enum seizure {
+    SEIZED,
+    SEIZURE_REFUSED,    /* another process holds it */
+    SEIZURE_UNSUPPORTED /* the file system has no locks */
+};
+enum seizure store_seize(struct store *store, const char *name);
+void store_unseize(struct store *store, const char *name);
+
+/* Waits until no other thread or process is making `name`. Any thread may end the claim. */
+void store_claim(struct store *store, const char *name);
+void store_unclaim(struct store *store, const char *name);
+
+#endif

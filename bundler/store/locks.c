@@ -1,0 +1,70 @@
+/*
+ * Every lock is one byte of one file, at an offset hashed from the name that it guards. So a lock
+ * costs no descriptor, leaves nothing behind, ends with its process, and works over NFS. Where the
+ * file system has no locks, work is at worst done twice, since results appear by rename.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "store/layout.h"
+
+enum purpose {
+    FOR_USING,
+    FOR_MAKING
+};
+enum {
+    DEADLOCK_PAUSE_MICROSECONDS = 20000
+};
+
+static int byte_lock(const struct store *store, const char *name, enum purpose purpose, int command,
+                     short type)
+{
+    struct digest digest = digest_of(name, strlen(name));
+    uint64_t number;
+    memcpy(&number, digest.bytes, sizeof number);
+    struct flock range = {.l_type = type, .l_start = (off_t)(number / 8 * 2 + purpose), .l_len = 1};
+    int result;
+    /* The kernel takes a process for one thread, and so sees deadlocks that are none. */
+    while ((result = TEMP_FAILURE_RETRY(fcntl(store->lock_fd, command, &range))) < 0 &&
+           errno == EDEADLK)
+        usleep(DEADLOCK_PAUSE_MICROSECONDS);
+    return result;
+}
+
+void store_hold(struct store *store, const char *name)
+{
+    byte_lock(store, name, FOR_USING, F_SETLKW, F_RDLCK);
+}
+
+enum seizure store_seize(struct store *store, const char *name)
+{
+    if (byte_lock(store, name, FOR_USING, F_SETLK, F_WRLCK) == 0)
+        return SEIZED;
+    return errno == EAGAIN || errno == EACCES ? SEIZURE_REFUSED : SEIZURE_UNSUPPORTED;
+}
+
+void store_unseize(struct store *store, const char *name)
+{
+    byte_lock(store, name, FOR_USING, F_SETLK, F_UNLCK);
+}
+
+void store_claim(struct store *store, const char *name)
+{
+    pthread_mutex_lock(&store->mutex);
+    while (map_get(&store->claims, name))
+        pthread_cond_wait(&store->claim_ended, &store->mutex);
+    map_put(&store->claims, name, name);
+    pthread_mutex_unlock(&store->mutex);
+    byte_lock(store, name, FOR_MAKING, F_SETLKW, F_WRLCK);
+}
+
+void store_unclaim(struct store *store, const char *name)
+{
+    byte_lock(store, name, FOR_MAKING, F_SETLK, F_UNLCK);
+    pthread_mutex_lock(&store->mutex);
+    map_put(&store->claims, name, NULL);
+    pthread_cond_broadcast(&store->claim_ended);
+    pthread_mutex_unlock(&store->mutex);
+}

@@ -1,0 +1,12 @@
+/* The list of a result's files, as it is kept on disk. */
+#ifndef BUNDLE_STORE_RECORD_H
+#define BUNDLE_STORE_RECORD_H
+
+#include "store/store.h"
+
+int record_write(const char *path, const stored_files *files, struct error *err);
+
+/* False if it is absent or damaged. */
+bool record_read(const char *path, stored_files *files);
+
+#endif

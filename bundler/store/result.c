@@ -1,0 +1,216 @@
+/* Results: made in scratch space, recorded, and renamed into place. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/platform.h"
+#include "store/layout.h"
+#include "store/record.h"
+
+static const struct timespec sealed_times[] = {{.tv_sec = IMAGE_TIMESTAMP},
+                                               {.tv_sec = IMAGE_TIMESTAMP}};
+
+int stored_file_seal(int fd, mode_t mode)
+{
+    return fchmod(fd, mode) < 0 ? -1 : futimens(fd, sealed_times);
+}
+
+static bool time_is_sealed(const struct stat *status)
+{
+    return status->st_mtim.tv_sec == IMAGE_TIMESTAMP && status->st_mtim.tv_nsec == 0;
+}
+
+/* The change time says nothing: making a hard link moves it. */
+static bool file_is_intact(int dir_fd, const struct stored_file *file)
+{
+    struct stat status;
+    if (fstatat(dir_fd, file->path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    if (file->type == FILE_DIRECTORY)
+        return S_ISDIR(status.st_mode);
+    if (file->type == FILE_LINK)
+        return S_ISLNK(status.st_mode) && (size_t)status.st_size == strlen(file->target);
+    return status.st_mode == (S_IFREG | file->mode) && (uint64_t)status.st_size == file->size &&
+           time_is_sealed(&status);
+}
+
+bool store_lookup(struct store *store, enum store_area area, const struct digest *key,
+                  struct result *result)
+{
+    const char *name = store_name(area, key);
+    const char *home = store_path(store, name);
+    store_hold(store, name);
+    struct result found = {.dir = path_join(home, RESULT_FILES)};
+    scoped(fd_drop) int dir_fd = open(found.dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (dir_fd < 0 || !record_read(path_join(home, RESULT_RECORD), &found.files))
+        return false;
+    list_each (file, &found.files)
+        if (!file_is_intact(dir_fd, file))
+            return false;
+    store_touch(store, name);
+    *result = found;
+    return true;
+}
+
+static int file_compare(const void *a, const void *b)
+{
+    return strcmp(((const struct stored_file *)a)->path, ((const struct stored_file *)b)->path);
+}
+
+const struct stored_file *result_find(const struct result *result, const char *path)
+{
+    if (!result->files.count)
+        return NULL;
+    return bsearch(&(struct stored_file){.path = path}, result->files.items, result->files.count,
+                   sizeof *result->files.items, file_compare);
+}
+
+/* Moves a damaged result aside in one step, so that nobody sees half of it. */
+static int result_replace(struct store *store, const char *draft, const char *home,
+                          struct error *err)
+{
+    const char *trash = store_scratch(store, err);
+    if (!trash)
+        return -1;
+    int status = 0;
+    if (rename(home, path_join(trash, "damaged")) < 0 || rename(draft, home) < 0)
+        status = fail_errno(err, "cannot replace %s", home);
+    path_remove(trash);
+    return status;
+}
+
+struct order {
+    enum store_area area;
+    const struct digest *key;
+    listing_maker *make;
+    void *context;
+};
+
+static int result_make(struct store *store, const struct order *order, const char *draft,
+                       struct result *result, struct error *err)
+{
+    const char *home = store_path(store, store_name(order->area, order->key));
+    const char *dir = path_join(draft, RESULT_FILES);
+    *result = (struct result){.dir = path_join(home, RESULT_FILES)};
+    if (mkdir(dir, 0755) < 0 || chmod(dir, 0755) < 0)
+        return fail_errno(err, "cannot create %s", dir);
+    if (order->make(order->context, dir, &result->files, err) < 0)
+        return -1;
+    list_sort(&result->files, file_compare);
+    if (record_write(path_join(draft, RESULT_RECORD), &result->files, err) < 0 ||
+        dir_make(path_parent(home), err) < 0)
+        return -1;
+    if (rename(draft, home) == 0)
+        return 0;
+    if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)
+        return fail_errno(err, "cannot create %s", home);
+    /* On a file system without locks, another process may have been quicker. */
+    if (store_lookup(store, order->area, order->key, result))
+        return 0;
+    return result_replace(store, draft, home, err);
+}
+
+static int result_provide(struct store *store, const struct order *order, struct result *result,
+                          struct error *err)
+{
+    if (store_lookup(store, order->area, order->key, result))
+        return 0; /* made while we waited for the claim */
+    const char *draft = store_scratch(store, err);
+    if (!draft)
+        return -1;
+    int status = result_make(store, order, draft, result, err);
+    path_remove(draft);
+    return status;
+}
+
+int store_result_listed(struct store *store, enum store_area area, const struct digest *key,
+                        listing_maker *make, void *context, struct result *result,
+                        struct error *err)
+{
+    if (store_lookup(store, area, key, result))
+        return 0;
+    const char *name = store_name(area, key);
+    store_claim(store, name);
+    int status = result_provide(store, &(struct order){area, key, make, context}, result, err);
+    store_unclaim(store, name);
+    return status;
+}
+
+/* Lists for a maker that does not. */
+struct survey {
+    result_maker *make;
+    void *context;
+    const char *dir;
+    stored_files *files;
+};
+
+static int regular_survey(const char *path, const struct stat *status, struct stored_file *file,
+                          struct error *err)
+{
+    if (!time_is_sealed(status) && utimensat(AT_FDCWD, path, sealed_times, 0) < 0)
+        return fail_errno(err, "cannot set the time of %s", path);
+    return digest_of_file(path, &file->digest, &file->size, err);
+}
+
+static int entry_survey(void *context, const char *path, const struct stat *status,
+                        struct error *err)
+{
+    struct survey *survey = context;
+    const char *full = path_join(survey->dir, path);
+    struct stored_file file = {.path = path, .type = FILE_DIRECTORY, .mode = 0755};
+    if (S_ISLNK(status->st_mode)) {
+        file.type = FILE_LINK;
+        file.target = link_read(full, err);
+        if (!file.target)
+            return -1;
+    } else if (S_ISREG(status->st_mode)) {
+        file.type = FILE_REGULAR;
+        file.mode = status->st_mode & S_IXUSR ? 0755 : 0644;
+    } else if (!S_ISDIR(status->st_mode)) {
+        path_remove(full); /* a socket or pipe that a build step left */
+        return 0;
+    }
+    if (file.type != FILE_LINK && (status->st_mode & ALLPERMS) != file.mode &&
+        chmod(full, file.mode) < 0)
+        return fail_errno(err, "cannot set the mode of %s", full);
+    if (file.type == FILE_REGULAR && regular_survey(full, status, &file, err) < 0)
+        return -1;
+    list_push(survey->files, file);
+    return 0;
+}
+
+static int survey_make(void *context, const char *dir, stored_files *files, struct error *err)
+{
+    struct survey *survey = context;
+    survey->dir = dir;
+    survey->files = files;
+    if (survey->make(survey->context, dir, err) < 0)
+        return -1;
+    return dir_walk(dir, entry_survey, survey, err);
+}
+
+int store_result(struct store *store, enum store_area area, const struct digest *key,
+                 result_maker *make, void *context, struct result *result, struct error *err)
+{
+    struct survey survey = {.make = make, .context = context};
+    return store_result_listed(store, area, key, survey_make, &survey, result, err);
+}
+
+int store_fail_damaged(struct store *store, const char *file, struct error *err)
+{
+    const char *inside = text_after(file, text_format("%s/", store->root));
+    text_list parts = text_split(inside ? inside : "", "/");
+    if (parts.count < 2 || !digest_parse(parts.items[1], &(struct digest){0})) {
+        fail(err, "%s changed while it was being read", file);
+        return fail_hint(err, "run the command again when nothing is writing to it");
+    }
+    /* The files stay until they are replaced: other threads and processes may be reading them. */
+    const char *home = store_path(store, path_join(parts.items[0], parts.items[1]));
+    unlink(parts.count == 2 ? home : path_join(home, RESULT_RECORD));
+    fail(err, "%s in the cache is damaged", file);
+    err->code = EBADMSG;
+    return fail_hint(err,
+                     "run the command again, which replaces it; if this recurs, check the disk");
+}
