@@ -11,6 +11,7 @@ enum {
     DETAIL_COLUMN = STATUS_WIDTH + 2 + NAME_WIDTH + 1,
     FIX_WIDTH = 80,
     CELL_WIDTH = 14,
+    MAX_PASSES_SHOWN = 8, /* of one check's parts; more become one line */
 };
 
 static const char *coloured(enum status status, const char *text)
@@ -58,18 +59,34 @@ static void measurements_print(const struct row *row)
     }
 }
 
+static void line_print(enum status status, const char *name, const char *detail)
+{
+    static const char *const labels[] = {
+        [STATUS_SKIP] = "skip",
+        [STATUS_PASS] = "pass",
+        [STATUS_WARN] = "WARN",
+        [STATUS_FAIL] = "FAIL",
+    };
+    printf("%s  %-*s %s\n", coloured(status, labels[status]), NAME_WIDTH, name, detail);
+}
+
 void table_print_check(const struct job *job)
 {
-    static const char *const labels[] = {[STATUS_SKIP] = "skip",
-                                         [STATUS_PASS] = "pass",
-                                         [STATUS_WARN] = "WARN",
-                                         [STATUS_FAIL] = "FAIL"};
-    for (size_t i = job->report.first_open_row; i < job->report.row_count; i++) {
-        const struct row *row = &job->report.rows[i];
-        if (row->quiet)
+    const struct report *report = &job->report;
+    const struct row *first = report->rows + report->first_open_row;
+    const struct row *end = report->rows + report->row_count;
+    size_t passes = 0;
+    for (const struct row *row = first; row < end; row++)
+        passes += row->status == STATUS_PASS;
+    bool folded = passes > MAX_PASSES_SHOWN && !job->options.full;
+    if (folded)
+        line_print(STATUS_PASS, report->check,
+                   text_format("%zu of %td passed; --full lists them", passes, end - first));
+
+    for (const struct row *row = first; row < end; row++) {
+        if (row->quiet || (folded && row->status == STATUS_PASS))
             continue;
-        printf("%s  %-*s %s\n", coloured(row->status, labels[row->status]), NAME_WIDTH, row->name,
-               row->detail);
+        line_print(row->status, row->name, row->detail);
         fix_print(row->fix);
         if (job->options.full && row->columns)
             measurements_print(row);
