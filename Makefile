@@ -1,32 +1,42 @@
+# `make` writes build/bundle and installs nothing. `make help` lists the other targets.
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Werror
+FUZZ_SECONDS ?= 10
+# .ci/run sets WERROR=-Werror; a new compiler's new warning should not stop a user's build.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral $(WERROR)
 LIBRARIES := libarchive libcurl libcrypto libsolv tomlplusplus jansson yajl libelf libdeflate \
 	libzstd libsquashfs1
-PROJECT_FLAGS = -D_GNU_SOURCE -Ibundler -pthread $(shell pkg-config --cflags $(LIBRARIES))
-PROJECT_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lstdc++ -lm -pthread
+PROJECT_FLAGS := -D_GNU_SOURCE -Ibundler -pthread \
+	$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
+PROJECT_LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lstdc++ -lm -pthread
 
 SOURCES := $(wildcard bundler/*/*.c bundler/*/*.cc)
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded.o
 MAIN := $(BUILD)/obj/bundler/cli/main.c.o
+UNITS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+
+# Building
 
 $(BUILD)/bundle: $(MAIN) $(BUILD)/libbundle.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
 
 $(BUILD)/libbundle.a: $(filter-out $(MAIN),$(OBJECTS))
-	rm -f $@
-	$(AR) rcsT $@ $^
+	@rm -f $@
+	@$(AR) rcsT $@ $^
 
-$(BUILD)/obj/%.c.o: %.c
+$(BUILD)/obj/%.c.o: %.c | prerequisites
 	@mkdir -p $(@D)
 	$(CC) -std=c11 $(WARNINGS) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/%.cc.o: %.cc
+$(BUILD)/obj/%.cc.o: %.cc | prerequisites
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(WARNINGS) $(PROJECT_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/embedded.o: scripts/embed.sh $(shell find bundler kernels rootfs ! -name '*.pyc')
+$(BUILD)/obj/embedded.o: scripts/embed.sh $(shell find bundler kernels rootfs ! -name '*.pyc') \
+		| prerequisites
 	@mkdir -p $(@D)
 	scripts/embed.sh > $(BUILD)/embedded.c
 	$(CC) -std=c11 -Ibundler -c -o $@ $(BUILD)/embedded.c
@@ -35,13 +45,134 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(BUILD)/libbundle.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) -lcmocka
 
-UNITS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+$(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.c.o $(BUILD)/libbundle.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
 
 units: $(UNITS)
+fuzzers: $(FUZZERS)
 
-test: $(BUILD)/bundle units
-	BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/pytest -n 2 -m 'not engines and not frameworks'
+prerequisites:
+	@scripts/prerequisites.sh '$(firstword $(CC))' '$(firstword $(CXX))' $(LIBRARIES)
 
-.PHONY: units test
-.SECONDARY:
+# Installing
+
+INSTALLED = $(DESTDIR)$(PREFIX)
+
+$(BUILD)/share/%: $(BUILD)/bundle
+	@mkdir -p $(@D)
+	$< generate $* > $@
+
+install: $(BUILD)/bundle $(BUILD)/share/man $(BUILD)/share/bash $(BUILD)/share/zsh ## into PREFIX, under DESTDIR
+	install -D -m 755 $(BUILD)/bundle "$(INSTALLED)/bin/bundle"
+	install -D -m 644 $(BUILD)/share/man "$(INSTALLED)/share/man/man1/bundle.1"
+	install -D -m 644 $(BUILD)/share/bash "$(INSTALLED)/share/bash-completion/completions/bundle"
+	install -D -m 644 $(BUILD)/share/zsh "$(INSTALLED)/share/zsh/site-functions/_bundle"
+	install -D -m 644 -t "$(INSTALLED)/share/doc/bundle" LICENSE $(wildcard README.md docs/*.*)
+
+uninstall: ## undo `make install`
+	rm -f "$(INSTALLED)/bin/bundle" "$(INSTALLED)/share/man/man1/bundle.1" \
+		"$(INSTALLED)/share/bash-completion/completions/bundle" \
+		"$(INSTALLED)/share/zsh/site-functions/_bundle"
+	rm -rf "$(INSTALLED)/share/doc/bundle"
+
+deb: $(BUILD)/bundle ## write a Debian package into build/
+	rm -rf $(BUILD)/deb
+	$(SUBMAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	scripts/deb.sh $(BUILD)/deb $(BUILD)
+
+# These first install the system packages that they lack, and then build in a make of their own,
+# which sees what was installed.
+
+NEED := scripts/packages.sh install build
+SUBMAKE = +$(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+PYTEST = BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/pytest $(PYTEST_FLAGS)
+EVERYDAY := not engines and not frameworks
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE \
+	CFLAGS='$(SANITIZE) $(2)' CXXFLAGS='$(SANITIZE) $(2)'
+
+demo: ## build manifests/default.toml and run its self-test
+	@$(NEED)
+	$(SUBMAKE) $(BUILD)/bundle
+	scripts/demo.sh $(BUILD)
+
+test: ## the tests, but for the next two groups
+	@$(NEED) python test
+	$(SUBMAKE) $(BUILD)/bundle units build/venv.done
+	$(PYTEST) -n 2 -m '$(EVERYDAY)'
+
+test-engines: ## load and run an image in Docker, Podman and Apptainer
+	@$(NEED) python test engines
+	$(SUBMAKE) $(BUILD)/bundle build/venv.done
+	$(PYTEST) -m 'engines and not frameworks'
+
+test-frameworks: ## build the PyTorch, DeepSpeed and Paddle images (tens of GB)
+	@$(NEED) python test
+	$(SUBMAKE) $(BUILD)/bundle build/venv.done
+	$(PYTEST) -m frameworks
+
+# A finding aborts, because the sanitizers' usual exit status, 1, is one that tests expect.
+test-sanitize: export ASAN_OPTIONS := abort_on_error=1
+test-sanitize: export UBSAN_OPTIONS := abort_on_error=1:print_stacktrace=1
+test-sanitize: ## the tests that need no real packages, under ASan and UBSan
+	@$(NEED) python test clang
+	$(SUBMAKE) $(call CLANG_BUILD,sanitize) build/sanitize/bundle units build/venv.done
+	BUNDLE_BINARY=build/sanitize/bundle build/venv/bin/pytest $(PYTEST_FLAGS) -n 2 \
+		-m '$(EVERYDAY) and not real'
+
+fuzz: ## run each fuzzer for FUZZ_SECONDS
+	@$(NEED) clang
+	$(SUBMAKE) $(call CLANG_BUILD,fuzz,-fsanitize=fuzzer-no-link) fuzzers
+	@scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS)
+
+bench: ## measure builds
+	@$(NEED) python bench
+	$(SUBMAKE) $(BUILD)/bundle build/venv.done
+	BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/python tests/bench/build.py $(BENCH_FLAGS)
+
+lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy
+	@$(NEED) python lint
+	$(SUBMAKE) build/venv.done build/cuda-headers.done
+	$(SUBMAKE) -k --output-sync lint-format lint-shell lint-python $(TIDY_CHECKS)
+
+# The parts of lint. `make tidy/bundler/cli/main.c` checks one file.
+
+CODE = $(shell find bundler kernels rootfs tests scripts .ci -type f -name '$(1)')
+TIDY_CHECKS := $(addprefix tidy/,$(call CODE,*.c) $(call CODE,*.cc))
+TIDY_FLAGS = $(if $(filter %.cc,$*),-std=c++17,-std=c11) $(WARNINGS) -Werror $(PROJECT_FLAGS)
+IMAGE_CODE_FLAGS := -Ikernels -Ikernels/include -Irootfs/selftest -isystem build/cuda-headers
+
+$(TIDY_CHECKS): tidy/%:
+	clang-tidy --quiet $* -- -fno-caret-diagnostics $(TIDY_FLAGS) $(IMAGE_CODE_FLAGS)
+
+lint-format:
+	clang-format --dry-run --Werror $(foreach suffix,c cc h cu cuh,$(call CODE,*.$(suffix)))
+
+lint-shell:
+	shellcheck .ci/run $(call CODE,*.sh)
+
+lint-python:
+	build/venv/bin/ruff check --quiet .
+	build/venv/bin/ruff format --quiet --check .
+	build/venv/bin/mypy --no-error-summary $(filter-out tests/%,$(call CODE,*.py))
+
+build/venv.done: scripts/requirements.txt
+	test -x build/venv/bin/pip || python3 -m venv build/venv
+	build/venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+build/cuda-headers.done: scripts/cuda_headers.py | build/venv.done
+	build/venv/bin/python $< build/cuda-headers
+	touch $@
+
+clean: ## remove what was built, but for the Python tools and the tests' downloads
+	rm -rf $(filter-out %/venv %/test-cache,$(wildcard $(BUILD)/*))
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
+
+.PHONY: units fuzzers prerequisites install uninstall deb demo test test-engines test-frameworks \
+	test-sanitize fuzz bench lint lint-format lint-shell lint-python $(TIDY_CHECKS) clean help
+.PRECIOUS: $(BUILD)/obj/%.c.o
+.DELETE_ON_ERROR:
 -include $(wildcard $(BUILD)/obj/*/*/*.d)

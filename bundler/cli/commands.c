@@ -3,6 +3,8 @@
 
 /* clang-format off */
 #define EACH_COMMAND(apply) \
+    apply(init) \
+    apply(generate) \
     apply(help)
 /* clang-format on */
 

@@ -4,9 +4,11 @@
 
 #include "base/files.h"
 #include "base/map.h"
+#include "manifest/cuda_tables.h"
 #include "manifest/section.h"
 
 #define SOURCE_SUFFIXES ".cu .c .cc .cpp .cxx"
+#define DEFAULT_STANDARD "c++17"
 #define ANY_DEPTH "**/"
 #define OWN_LIBRARY "bundleops"
 #define NAME_CHARACTERS LETTERS DIGITS "_+.-"
@@ -199,14 +201,15 @@ static int libraries_read(const struct section *section, struct kernel *kernel)
 
 static int standard_read(const struct section *section, struct kernel *kernel)
 {
-    static const char *const standards[] = {"c++03", "c++11", "c++14", "c++17",
-                                            "c++20", "c++23", NULL};
+    text_list names = {0};
+    for (const struct cxx_standard *standard = cxx_standards; standard->name; standard++)
+        list_push(&names, standard->name);
     const struct toml_value *value = toml_get(section->table, "std");
     int index = 0;
-    if (section_choice(section, "std", standards, &index) < 0)
+    if (section_choice(section, "std", names.items, &index) < 0)
         return -1;
-    kernel->std =
-        value ? (struct setting){standards[index], value->line} : (struct setting){"c++17", 0};
+    kernel->std.text = value ? names.items[index] : DEFAULT_STANDARD;
+    kernel->std.line = value ? value->line : 0;
     return 0;
 }
 

@@ -2,14 +2,7 @@
 #include <string.h>
 
 #include "manifest/section.h"
-
-/* What may go into a lock or a message. */
-static const char *url_without_login(const char *url)
-{
-    const char *host = strstr(url, "://") + strlen("://");
-    const char *at = memrchr(host, '@', strcspn(host, "/"));
-    return at ? text_format("%.*s%s", (int)(host - url), url, at + 1) : url;
-}
+#include "net/http.h"
 
 static int download_read(const struct section *section, struct setting url, struct setting hash,
                          struct origin *origin)
@@ -18,8 +11,8 @@ static int download_read(const struct section *section, struct setting url, stru
         !text_starts(url.text, "file://"))
         return section_fail(section, url.line, "%s must start with https://, http:// or file://",
                             section_key_name(section, "url"));
-    *origin =
-        (struct origin){.written = url_without_login(url.text), .url = url.text, .line = url.line};
+    *origin = (struct origin){
+        .written = url_without_secrets(url.text), .url = url.text, .line = url.line};
     const char *hex = text_lower(hash.text ? hash.text : "");
     const char *after_label = text_after(hex, "sha256:");
     if (digest_parse(after_label ? after_label : hex, &origin->sha256))
