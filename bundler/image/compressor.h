@@ -1,0 +1,27 @@
+/* Compresses one chunk of a layer into gzip members or a zstd frame, which stand on their own. */
+#ifndef BUNDLE_IMAGE_COMPRESSOR_H
+#define BUNDLE_IMAGE_COMPRESSOR_H
+
+#include "manifest/manifest.h"
+
+#define CHUNK_MOST_PLAIN MIB
+#define CHUNK_MOST_PACKED (CHUNK_MOST_PLAIN + 64 * KIB)
+
+enum effort {
+    EFFORT_QUICK,
+    EFFORT_THOROUGH,
+    EFFORT_COUNT
+};
+
+/* For one thread: `scoped(compressor_drop) struct compressor *compressor = compressor_new(...);` */
+struct compressor;
+struct compressor *compressor_new(enum compression compression);
+void compressor_drop(struct compressor **compressor);
+
+/* Returns the size. The bytes depend on the arguments and compressor_version alone. */
+size_t compressor_run(struct compressor *compressor, enum effort effort, const unsigned char *plain,
+                      size_t size, unsigned char *packed);
+
+const char *compressor_version(enum compression compression);
+
+#endif
