@@ -20,23 +20,23 @@ const char *collective_name(enum collective_kind kind)
     return shapes[kind].name;
 }
 
-const char *element_name(enum element_type type)
+const char *datatype_name(enum datatype type)
 {
     return type == FP32 ? "fp32" : "bf16";
 }
 
-size_t element_size(enum element_type type)
+size_t datatype_size(enum datatype type)
 {
     return type == FP32 ? 4 : 2;
 }
 
 bool collective_from_names(struct collective *collective, const char *kind, const char *type)
 {
-    collective->type = text_equal(type, element_name(BF16)) ? BF16 : FP32;
+    collective->type = text_equal(type, datatype_name(BF16)) ? BF16 : FP32;
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         if (text_equal(kind, shapes[i].name)) {
             collective->kind = (enum collective_kind)i;
-            return text_equal(type, element_name(collective->type));
+            return text_equal(type, datatype_name(collective->type));
         }
     }
     return false;
@@ -47,10 +47,10 @@ static size_t chunks_in_larger_buffer(enum collective_kind kind, int world)
     return shapes[kind].input_per_rank || shapes[kind].output_per_rank ? (size_t)world : 1;
 }
 
-struct collective collective_of_size(enum collective_kind kind, enum element_type type, int world,
+struct collective collective_of_size(enum collective_kind kind, enum datatype type, int world,
                                      size_t bytes)
 {
-    size_t chunk = bytes / element_size(type) / chunks_in_larger_buffer(kind, world);
+    size_t chunk = bytes / datatype_size(type) / chunks_in_larger_buffer(kind, world);
     return (struct collective){kind, type, world, chunk ? chunk : 1};
 }
 
@@ -67,7 +67,7 @@ size_t collective_output_count(const struct collective *collective)
 size_t collective_bytes(const struct collective *collective)
 {
     return collective->chunk * chunks_in_larger_buffer(collective->kind, collective->world) *
-           element_size(collective->type);
+           datatype_size(collective->type);
 }
 
 double collective_bus_factor(const struct collective *collective)

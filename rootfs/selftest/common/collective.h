@@ -14,26 +14,26 @@ enum collective_kind {
     SEND_RECEIVE,
 };
 
-enum element_type {
+enum datatype {
     FP32,
     BF16,
 };
 
 struct collective {
     enum collective_kind kind;
-    enum element_type type;
+    enum datatype type;
     int world;
     size_t chunk; /* elements; the count that NCCL's call takes */
 };
 
 const char *collective_name(enum collective_kind kind);
-const char *element_name(enum element_type type);
-size_t element_size(enum element_type type);
+const char *datatype_name(enum datatype type);
+size_t datatype_size(enum datatype type);
 /* Fills in the kind and the type; false if a name is unknown. */
 bool collective_from_names(struct collective *collective, const char *kind, const char *type);
 
 /* The call whose larger buffer comes closest to this size. */
-struct collective collective_of_size(enum collective_kind kind, enum element_type type, int world,
+struct collective collective_of_size(enum collective_kind kind, enum datatype type, int world,
                                      size_t bytes);
 size_t collective_input_count(const struct collective *collective);
 size_t collective_output_count(const struct collective *collective);

@@ -93,7 +93,7 @@ static bool collective_verify(struct job *job, const struct collective *collecti
 static struct bandwidth bandwidth_record(struct job *job, const struct collective *collective)
 {
     struct bandwidth bandwidth = {0};
-    const char *type = element_name(collective->type);
+    const char *type = datatype_name(collective->type);
     size_t bytes = collective_bytes(collective);
     double seconds = ranks_seconds(job);
     if (untimed_reason(job) || !isnormal(seconds)) {
@@ -115,7 +115,7 @@ void check_collective(struct job *job, const struct check *check)
         size_count--;
 
     struct bandwidth best = {0};
-    for (enum element_type type = FP32; type <= BF16; type++) {
+    for (enum datatype type = FP32; type <= BF16; type++) {
         for (size_t i = 0; i < size_count; i++) {
             struct collective collective =
                 collective_of_size(check->collective, type, (int)job->rank_count, sizes[i]);

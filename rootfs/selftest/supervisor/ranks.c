@@ -60,7 +60,7 @@ bool ranks_join(struct job *job, double timeout)
 static char *collective_describe(const struct collective *collective)
 {
     return text_format("%s of %s in %s", collective_name(collective->kind),
-                       text_of_size(collective_bytes(collective)), element_name(collective->type));
+                       text_of_size(collective_bytes(collective)), datatype_name(collective->type));
 }
 
 /* verified COUNT WRONG SECONDS */
@@ -84,7 +84,7 @@ bool ranks_run(struct job *job, const struct collective *collective, int iterati
     const char *name = collective_describe(collective);
     for (size_t i = 0; i < job->workers.count; i++) {
         task_ask(job->workers.tasks[i], "collective\t%s\t%s\t%zu\t%d",
-                 collective_name(collective->kind), element_name(collective->type),
+                 collective_name(collective->kind), datatype_name(collective->type),
                  collective->chunk, iterations);
         step_name(job->workers.tasks[i], name);
     }

@@ -109,7 +109,7 @@ static bool enqueue_all_to_all(const struct trial *trial, ncclDataType_t type)
     size_t count = trial->shape.chunk;
     TRY_NCCL(ncclGroupStart());
     for (int peer = 0; peer < world; peer++) {
-        size_t at = (size_t)peer * count * element_size(trial->shape.type);
+        size_t at = (size_t)peer * count * datatype_size(trial->shape.type);
         TRY_NCCL(ncclSend((char *)trial->input + at, count, type, peer, communicator, NULL));
         TRY_NCCL(ncclRecv((char *)trial->output + at, count, type, peer, communicator, NULL));
     }
@@ -168,7 +168,7 @@ static bool run_verified(struct trial *trial, int timed, double *seconds)
 {
     SCOPED(stopwatch_drop) struct stopwatch stopwatch = {0};
     size_t count = collective_output_count(&trial->shape);
-    TRY_CUDA(pattern_poison(trial->output, count * element_size(trial->shape.type)));
+    TRY_CUDA(pattern_poison(trial->output, count * datatype_size(trial->shape.type)));
 
     heartbeat_set_waiting(true);
     if (!enqueue(trial) || !stopwatch_start(&stopwatch))
