@@ -9,4 +9,7 @@ struct embedded_file {
 
 extern const struct embedded_file embedded_files[]; /* sorted; ends with {0} */
 
+/* NULL when there is no such file. */
+const char *embedded_text(const char *path);
+
 #endif

@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -8,6 +9,7 @@
 #include "base/memory.h"
 
 static size_t chosen_jobs;
+static atomic_bool all_cancelled;
 
 size_t parallel_jobs(void)
 {
@@ -20,6 +22,11 @@ size_t parallel_jobs(void)
 void parallel_set_jobs(size_t jobs)
 {
     chosen_jobs = jobs;
+}
+
+void parallel_set_cancelled(bool cancelled)
+{
+    all_cancelled = cancelled;
 }
 
 static void *task_main(void *argument)
@@ -62,11 +69,19 @@ struct loop {
     struct error *err;
 };
 
+static int loop_step(const struct loop *loop, size_t index, struct error *err)
+{
+    if (!all_cancelled)
+        return loop->work(loop->context, index, err);
+    errno = ECANCELED;
+    return fail_errno(err, "stopped");
+}
+
 static int loop_serve(void *context, struct error *err)
 {
     struct loop *loop = context;
     for (size_t index; (index = loop->next++) < loop->count;) {
-        if (loop->work(loop->context, index, err) >= 0)
+        if (loop_step(loop, index, err) >= 0)
             continue;
         loop->next = loop->count;
         pthread_mutex_lock(&loop->mutex);

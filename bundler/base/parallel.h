@@ -21,6 +21,9 @@ int parallel_for(size_t count, parallel_work *work, void *context, struct error 
 int parallel_for_on(size_t threads, size_t count, parallel_work *work, void *context,
                     struct error *err);
 
+/* While set, every loop stops early and fails with ECANCELED: other work has already failed. */
+void parallel_set_cancelled(bool cancelled);
+
 /* One piece of work beside the caller's: `scoped(task_drop) struct task task = {0};` */
 typedef int task_work(void *context, struct error *err);
 struct task {

@@ -17,6 +17,7 @@
 #define IMAGE_PREFIX "/opt/bundle"
 #define IMAGE_METADATA_DIR IMAGE_PREFIX "/share/bundle"
 #define IMAGE_ENTRYPOINT IMAGE_PREFIX "/bin/bundle-selftest"
+#define IMAGE_LOCALE_DIR "/usr/lib/locale/C.utf8"
 #define IMAGE_DRIVER_DIR "/usr/local/nvidia/lib64" /* on LD_LIBRARY_PATH; GKE mounts it */
 
 /* The time of every file: 2020-01-01. Not 0, which zip files cannot hold. */

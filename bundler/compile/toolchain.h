@@ -16,6 +16,12 @@
 int toolchain_install(const struct supply *supply, const struct lock *lock, struct tree *tree,
                       struct error *err);
 
+/* Gives the compilers in a sealed tree, if it has any, their plain names and CUDA_HOME. */
+int toolchain_name_compilers(struct tree *tree, struct error *err);
+
+/* CC, CXX and CUDA_HOME, for those of the compilers that the tree has. */
+void toolchain_set_variables(const struct tree *tree, text_list *env);
+
 /* root_open, plus CC, CXX, CUDA_HOME, search paths, and the flags that make nvcc reproducible. */
 int toolchain_root_open(struct store *store, const struct tree *tree, struct sandbox *root,
                         struct error *err);

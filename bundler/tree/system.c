@@ -26,7 +26,7 @@ static const struct {
     {"sbin/ldconfig", "/usr/sbin/ldconfig"}, {"usr/bin/getconf", "/usr/bin/getconf"},
     {"usr/bin/getent", "/usr/bin/getent"},   {"usr/bin/iconv", "/usr/bin/iconv"},
     {"usr/bin/ldd", "/usr/bin/ldd"},         {"usr/bin/locale", "/usr/bin/locale"},
-    {"usr/lib64/gconv", "/usr/lib64/gconv"}, {"usr/lib/locale/C.utf8", "/usr/lib/locale/C.utf8"},
+    {"usr/lib64/gconv", "/usr/lib64/gconv"}, {"usr/lib/locale/C.utf8", IMAGE_LOCALE_DIR},
 };
 
 void system_add_embedded(struct tree *tree, const struct owner *owner, const char *from,

@@ -1,0 +1,141 @@
+#include "compile/jobs.h"
+
+#include "base/files.h"
+#include "base/parallel.h"
+#include "base/report.h"
+#include "compile/toolchain.h"
+
+struct runner {
+    const struct supply *supply;
+    const struct lock *lock;
+    struct digest toolchain;
+    struct lazy_root root;
+    job_list ready;
+};
+
+struct attempt {
+    struct runner *runner;
+    const struct job *job;
+    source_list inputs;
+    struct digest key;
+};
+
+static int build_root_open(void *context, struct sandbox *root, struct error *err)
+{
+    const struct runner *runner = context;
+    struct tree tree;
+    if (toolchain_install(runner->supply, runner->lock, &tree, err) < 0)
+        return -1;
+    report_step("Compiling with the locked gcc and nvcc");
+    return toolchain_root_open(runner->supply->store, &tree, root, err);
+}
+
+static int inputs_stage(const struct attempt *attempt, const char *dir, struct error *err)
+{
+    list_each (input, &attempt->inputs)
+        if (content_write(&input->content, path_join(dir, text_after(input->path, JOB_SOURCE_DIR)),
+                          0644, err) < 0)
+            return -1;
+    return dir_make(path_join(dir, text_after(attempt->job->workdir, JOB_SOURCE_DIR)), err);
+}
+
+/* Flags such as --keep leave more behind than was asked for. */
+static int extras_remove(const char *dir, const char *output, struct error *err)
+{
+    text_list names;
+    if (dir_list(dir, &names, err) < 0)
+        return -1;
+    list_each (name, &names)
+        if (!text_equal(*name, output))
+            path_remove(path_join(dir, *name));
+    return 0;
+}
+
+static int job_make(void *context, const char *dir, struct error *err)
+{
+    const struct attempt *attempt = context;
+    const struct job *job = attempt->job;
+    struct store *store = attempt->runner->supply->store;
+    struct sandbox step;
+    if (lazy_root_step(&attempt->runner->root, &step, err) < 0 ||
+        step_prepare(&step, store, job->output, &attempt->key, dir, err) < 0)
+        return -1;
+    const char *staged = store_scratch(store, err);
+    if (!staged || inputs_stage(attempt, staged, err) < 0)
+        return -1;
+    list_push(&step.mounts, (struct sandbox_mount){.host = staged, .inside = JOB_SOURCE_DIR});
+    step.workdir = job->workdir;
+    step.argv = job->argv;
+    if (step_run(&step, job->title, err) < 0)
+        return -1;
+    path_remove(staged);
+    return extras_remove(dir, job->output, err);
+}
+
+static struct attempt attempt_of(struct runner *runner, const struct job *job)
+{
+    struct attempt attempt = {.runner = runner, .job = job};
+    list_each (source, &job->sources)
+        list_push(&attempt.inputs, *source);
+    list_each (need, &job->needs)
+        list_push(&attempt.inputs,
+                  (struct source_file){path_join(JOB_INPUT_DIR, (*need)->output), (*need)->made});
+
+    scoped(hasher_drop) struct hasher *hasher = hasher_new();
+    hasher_add_digest(hasher, &runner->toolchain);
+    hasher_add_text(hasher, job->workdir);
+    hasher_add_number(hasher, job->argv.count);
+    list_each (argument, &job->argv)
+        hasher_add_text(hasher, *argument);
+    list_each (input, &attempt.inputs) {
+        hasher_add_text(hasher, input->path);
+        hasher_add_digest(hasher, &input->content.digest);
+    }
+    attempt.key = hasher_finish(hasher);
+    return attempt;
+}
+
+static int job_run(void *context, size_t index, struct error *err)
+{
+    struct runner *runner = context;
+    struct job *job = runner->ready.items[index];
+    struct attempt attempt = attempt_of(runner, job);
+    struct result result;
+    if (store_result(runner->supply->store, AREA_OBJECTS, &attempt.key, job_make, &attempt, &result,
+                     err) < 0)
+        return -1;
+    const struct stored_file *output = result_find(&result, job->output);
+    if (!output || output->type != FILE_REGULAR) {
+        fail(err, "%s gave no %s", job->title, job->output);
+        return fail_hint(err,
+                         "remove flags that change what the compiler writes, such as -E or --ptx");
+    }
+    job->made = content_of_stored(&result, output);
+    return 0;
+}
+
+static bool is_ready(const struct job *job)
+{
+    list_each (need, &job->needs)
+        if (!(*need)->made.file)
+            return false;
+    return !job->made.file;
+}
+
+int jobs_run(const struct supply *supply, const struct lock *lock, const job_list *jobs,
+             struct error *err)
+{
+    struct runner runner = {.supply = supply,
+                            .lock = lock,
+                            .toolchain = toolchain_key(lock),
+                            .root = LAZY_ROOT(build_root_open, &runner)};
+    do {
+        runner.ready.count = 0;
+        list_each (job, jobs)
+            if (is_ready(*job))
+                list_push(&runner.ready, *job);
+        if (parallel_for(runner.ready.count, job_run, &runner, err) < 0)
+            return -1;
+    } while (runner.ready.count > 0);
+    return 0;
+}

@@ -1,0 +1,187 @@
+/*
+ * The order of a build. Three strands run side by side and meet before the audit:
+ *
+ *     compile the kernels and extensions ----------------------------.
+ *     install the packages -> trim -+-> activation, the user's files -+-> bytecode -> audit -> pack
+ *                                   '-> pack the packages' layers ------------------------------'
+ */
+#include "pipeline/build.h"
+
+#include <errno.h>
+
+#include "base/parallel.h"
+#include "base/report.h"
+#include "compile/bytecode.h"
+#include "compile/plan.h"
+#include "compile/post_link.h"
+#include "compile/toolchain.h"
+#include "pipeline/check.h"
+#include "pipeline/environment.h"
+#include "pipeline/metadata.h"
+#include "pipeline/user_files.h"
+#include "tree/conda.h"
+#include "tree/trim.h"
+
+/* Each attempt discards the damaged part of the store that ended the one before. */
+enum {
+    MOST_ATTEMPTS = 8
+};
+
+const char *const stage_names[STAGE_COUNT] = {"lock",     "install", "trim",  "compile",
+                                              "bytecode", "audit",   "check", "pack"};
+
+struct build {
+    const struct project *project;
+    const struct build_request *request;
+    struct build_report *report;
+    struct tree packages, compiled;
+    struct task compiling, packing;
+    struct assembly image;
+};
+
+typedef int stage_work(struct build *build, struct error *err);
+
+static int stage_run(struct build *build, enum stage stage, stage_work *work, struct error *err)
+{
+    double started = seconds_now();
+    int result = work(build, err);
+    build->report->seconds[stage] += seconds_now() - started;
+    if (result < 0)
+        parallel_set_cancelled(true);
+    return result;
+}
+
+static int compile(struct build *build, struct error *err)
+{
+    const struct project *project = build->project;
+    return compile_all(&project->supply, &project->manifest, &project->lock, &build->compiled, err);
+}
+
+static int compile_task(void *build, struct error *err)
+{
+    return stage_run(build, STAGE_COMPILE, compile, err);
+}
+
+static int install(struct build *build, struct error *err)
+{
+    const struct project *project = build->project;
+    struct tree *tree = &build->packages;
+    if (conda_install(&project->supply, &project->lock, ENV_RUN, tree, err) < 0 ||
+        post_link_run(project->store, &project->lock, ENV_RUN, tree, err) < 0 ||
+        toolchain_name_compilers(tree, err) < 0)
+        return -1;
+    return bytecode_remove(tree, err);
+}
+
+static int trim(struct build *build, struct error *err)
+{
+    const struct project *project = build->project;
+    if (!project->manifest.image.trim)
+        return 0;
+    return tree_trim(project->store, &build->packages, &project->manifest.target.gpus, err);
+}
+
+static int pack_ahead(struct build *build, struct error *err)
+{
+    const struct project *project = build->project;
+    return oci_pack_ahead(project->store, &build->packages, project->manifest.image.compression,
+                          err);
+}
+
+static int pack_ahead_task(void *build, struct error *err)
+{
+    return stage_run(build, STAGE_PACK, pack_ahead, err);
+}
+
+static int assemble(struct build *build, struct error *err)
+{
+    const struct project *project = build->project;
+    struct assembly *image = &build->image;
+    struct tree files = {0};
+    if (environment_make(project, &build->packages, &image->env, err) < 0 ||
+        user_files_gather(project, &build->packages, build->request->output, &files, err) < 0)
+        return -1;
+    tree_add_tree(&image->tree, &build->packages);
+    tree_add_tree(&image->tree, &files);
+    return 0;
+}
+
+static int add_bytecode(struct build *build, struct error *err)
+{
+    struct tree *tree = &build->image.tree;
+    tree_add_tree(tree, &build->compiled);
+    if (bytecode_remove(tree, err) < 0)
+        return -1;
+    return bytecode_add(build->project->store, &build->project->lock, tree, err);
+}
+
+static int audit(struct build *build, struct error *err)
+{
+    const struct project *project = build->project;
+    struct assembly *image = &build->image;
+    user_files_warn_of_broken_links(&image->tree);
+    image->python.imports = project->manifest.image.imports;
+    environment_finish(&project->manifest, &image->python.env, &image->env);
+    return metadata_add(project, image, err);
+}
+
+static int check(struct build *build, struct error *err)
+{
+    return check_without_gpu(build->project->store, &build->image, err);
+}
+
+static int pack(struct build *build, struct error *err)
+{
+    const struct manifest *manifest = &build->project->manifest;
+    struct image_spec spec = {.tree = &build->image.tree,
+                              .name = manifest->image.name,
+                              .tag = manifest->image.tag,
+                              .compression = manifest->image.compression,
+                              .env = build->image.env};
+    return oci_write(build->project->store, &spec, build->request->output, &build->report->image,
+                     err);
+}
+
+static int stages_run(struct build *build, struct error *err)
+{
+    task_start(&build->compiling, compile_task, build);
+    report_step("Installing the packages");
+    if (stage_run(build, STAGE_INSTALL, install, err) < 0 ||
+        stage_run(build, STAGE_TRIM, trim, err) < 0)
+        return -1;
+    task_start(&build->packing, pack_ahead_task, build);
+    if (stage_run(build, STAGE_INSTALL, assemble, err) < 0 ||
+        task_finish(&build->compiling, err) < 0 ||
+        stage_run(build, STAGE_BYTECODE, add_bytecode, err) < 0 ||
+        stage_run(build, STAGE_AUDIT, audit, err) < 0 ||
+        stage_run(build, STAGE_CHECK, check, err) < 0)
+        return -1;
+    report_step("Packing %s", build->request->output);
+    if (task_finish(&build->packing, err) < 0)
+        return -1;
+    return stage_run(build, STAGE_PACK, pack, err);
+}
+
+/* A strand that was only stopped gives way to the one that failed. */
+static void task_settle(struct task *task, struct error *err)
+{
+    struct error its = {0};
+    if (task_finish(task, &its) < 0 && err->code == ECANCELED)
+        *err = its;
+}
+
+int build_run(const struct project *project, const struct build_request *request,
+              struct build_report *report, struct error *err)
+{
+    for (int attempt = 1;; attempt++) {
+        struct build build = {.project = project, .request = request, .report = report};
+        if (stages_run(&build, err) == 0)
+            return 0;
+        task_settle(&build.compiling, err);
+        task_settle(&build.packing, err);
+        parallel_set_cancelled(false);
+        if (err->code != EBADMSG || attempt == MOST_ATTEMPTS)
+            return -1;
+        report_warning("%s; starting over", err->message);
+    }
+}

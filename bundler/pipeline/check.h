@@ -1,0 +1,9 @@
+/* The last check of a build: the image's own self-test, as far as it goes without a GPU. */
+#ifndef BUNDLE_PIPELINE_CHECK_H
+#define BUNDLE_PIPELINE_CHECK_H
+
+#include "pipeline/assembly.h"
+
+int check_without_gpu(struct store *store, const struct assembly *image, struct error *err);
+
+#endif

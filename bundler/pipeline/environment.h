@@ -1,0 +1,16 @@
+/* The variables in the image's config. */
+#ifndef BUNDLE_PIPELINE_ENVIRONMENT_H
+#define BUNDLE_PIPELINE_ENVIRONMENT_H
+
+#include "pipeline/project.h"
+#include "tree/tree.h"
+
+/* Ours, then those that the sealed tree's packages set on activation. */
+int environment_make(const struct project *project, const struct tree *packages, text_list *env,
+                     struct error *err);
+
+/* Applies the frameworks' variables and then image.env, which has the last word, and sorts. */
+void environment_finish(const struct manifest *manifest, const text_list *frameworks_env,
+                        text_list *env);
+
+#endif

@@ -1,0 +1,120 @@
+#include "pipeline/metadata.h"
+
+#include <string.h>
+
+#include "compile/loader_cache.h"
+#include "compile/plan.h"
+#include "image/write.h"
+
+#define SELFTEST_CONFIG_PATH IMAGE_METADATA_DIR "/image.conf"
+#define HASHES_PATH IMAGE_METADATA_DIR "/files.sha256"
+#define TRIMMED_PATH IMAGE_METADATA_DIR "/untrimmed.sha256"
+
+static const struct owner metadata_owner = {.kind = OWNER_METADATA, .name = "metadata"};
+
+static const char *const replaced_by_engines[] = {
+    "/etc/environment", "/etc/fstab",      "/etc/group",     "/etc/hostname", "/etc/hosts",
+    "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/localtime", "/etc/passwd",   "/etc/resolv.conf",
+};
+
+static void setting_print(FILE *out, const char *key, const char *value)
+{
+    if (value)
+        fprintf(out, "%s\t%s\n", key, value);
+}
+
+static void settings_print(FILE *out, const char *key, text_list values)
+{
+    list_each (value, &values)
+        setting_print(out, key, *value);
+}
+
+/* Lines of KEY<TAB>VALUE, since the self-test has no JSON library. */
+static const char *selftest_config(const struct project *project, const struct assembly *image)
+{
+    const struct manifest *manifest = &project->manifest;
+    const struct stack *stack = &project->stack;
+    struct text_stream text;
+    FILE *out = text_stream_open(&text);
+    setting_print(out, "name", text_format("%s:%s", manifest->image.name, manifest->image.tag));
+    setting_print(out, "cuda", stack->cuda);
+    setting_print(out, "nccl", stack->nccl);
+    setting_print(out, "libstdcxx", stack->libstdcxx);
+    setting_print(out, "glibc", stack->glibc);
+    setting_print(out, "python", stack->python);
+    setting_print(out, "driver_floor", stack->driver_floor);
+    setting_print(out, "cpu", stack->cpu);
+    gpu_code_list codes = compiled_gpu_code(&manifest->target.gpus);
+    list_each (code, &codes)
+        setting_print(out, "code", gpu_code_name(*code));
+    settings_print(out, "import", image->python.imports);
+    settings_print(out, "framework", image->python.frameworks);
+    list_each (kernel, &manifest->kernels)
+        setting_print(out, "kernel_test", kernel->test ? kernel->name : NULL);
+    return text_stream_close(&text);
+}
+
+/* As sha256sum writes it: a backslash first says that the name has escapes. */
+static void hash_print(FILE *out, const struct digest *digest, const char *path)
+{
+    if (!strpbrk(path, "\\\n\r")) {
+        fprintf(out, "%s  %s\n", digest_hex(digest), path);
+        return;
+    }
+    fprintf(out, "\\%s  ", digest_hex(digest));
+    for (; *path; path++) {
+        const char *escape = *path == '\\'   ? "\\\\"
+                             : *path == '\n' ? "\\n"
+                             : *path == '\r' ? "\\r"
+                                             : NULL;
+        if (escape)
+            fputs(escape, out);
+        else
+            fputc(*path, out);
+    }
+    fputc('\n', out);
+}
+
+static bool is_replaced_by_engines(const char *path)
+{
+    for (size_t i = 0; text_starts(path, "/etc/") && i < COUNT_OF(replaced_by_engines); i++)
+        if (text_equal(path, replaced_by_engines[i]))
+            return true;
+    return false;
+}
+
+static const char *present_hashes(const struct tree *tree)
+{
+    struct text_stream text;
+    FILE *out = text_stream_open(&text);
+    list_each (entry, &tree->entries)
+        if (entry->type == FILE_REGULAR && !is_replaced_by_engines(entry->path))
+            hash_print(out, &entry->content.digest, entry->path);
+    return text_stream_close(&text);
+}
+
+static const char *untrimmed_hashes(const struct tree *tree)
+{
+    struct text_stream text;
+    FILE *out = text_stream_open(&text);
+    list_each (entry, &tree->entries)
+        if (entry->untrimmed)
+            hash_print(out, entry->untrimmed, entry->path);
+    return text_stream_close(&text);
+}
+
+int metadata_add(const struct project *project, struct assembly *image, struct error *err)
+{
+    struct tree *tree = &image->tree;
+    if (loader_cache_add(project->store, &metadata_owner, tree, err) < 0)
+        return -1;
+    tree_add_text(tree, &metadata_owner, SELFTEST_CONFIG_PATH, 0644,
+                  selftest_config(project, image));
+    tree_add_text(tree, &metadata_owner, IMAGE_LOCK_PATH, 0644, lock_to_text(&project->lock));
+    if (project->manifest.image.trim)
+        tree_add_text(tree, &metadata_owner, TRIMMED_PATH, 0644, untrimmed_hashes(tree));
+    if (tree_seal(tree, err) < 0)
+        return -1;
+    tree_add_text(tree, &metadata_owner, HASHES_PATH, 0644, present_hashes(tree));
+    return tree_seal(tree, err);
+}
