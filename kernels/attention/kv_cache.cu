@@ -56,41 +56,34 @@ struct CacheRoute {
 
 template <typename T>
 struct QuantizeIntoCache {
-    // Two vectors in for one out: finding a row costs too much to do for each 16 bytes read.
-    static constexpr int PACK = 2 * PER_VECTOR<T>;
-    static constexpr int UNROLL = 2;
+    static constexpr int PACK = PER_VECTOR<T>;
+    static constexpr int UNROLL = 4;
 
     CacheRoute route;
 
-    struct Item {
-        Pack<T, PACK> values;
+    struct Row {
+        bool skip;
         int8_t *to;
+        const T *from;
         float scale;
-        int count;
     };
 
-    __device__ Item fetch(int64_t row, int64_t column, int count) const
+    __device__ Row locate(int64_t row) const
     {
-        auto [move, scale] = route.locate(row);
-        if (move.to.row == NO_ROW)
-            return {};
+        CacheRoute::Place place = route.locate(row);
         int64_t head_dim = route.cache.head_dim;
-        auto *from = static_cast<const T *>(move.from.array) + move.from.row * head_dim;
-        auto *to =
-            static_cast<int8_t *>(const_cast<void *>(move.to.array)) + move.to.row * head_dim;
-        return {Pack<T, PACK>::load(from + column, count), to + column, __ldg(scale), count};
+        return {place.move.to.row == NO_ROW, place.move.to.start<int8_t>(head_dim),
+                place.move.from.start<T>(head_dim), *place.scale};
     }
 
-    __device__ void finish(const Item &item) const
+    __device__ Pack<T> load(const Row &row, int64_t column, int count) const
     {
-        if (item.count == 0)
-            return;
-        Floats<PACK> values = item.values.floats();
-        float factor = 1 / item.scale;
-#pragma unroll
-        for (int i = 0; i < PACK; i++)
-            values[i] *= factor;
-        store_floats(item.to, values, item.count);
+        return Pack<T>::load(row.from + column, count);
+    }
+
+    __device__ void store(const Row &row, int64_t column, int count, const Pack<T> &loaded) const
+    {
+        store_floats(row.to + column, loaded.floats().times(1 / row.scale), count);
     }
 };
 

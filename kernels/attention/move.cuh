@@ -12,6 +12,12 @@ constexpr int64_t NO_ROW = -1;
 struct RowRef {
     const void *array;
     int64_t row;
+
+    template <typename T>
+    __device__ T *start(int64_t width) const
+    {
+        return static_cast<T *>(const_cast<void *>(array)) + row * width;
+    }
 };
 
 // With no source row the destination gets zeros; with no destination row nothing happens.
@@ -27,30 +33,27 @@ struct MoveRows {
     Route route;
     int64_t row_size;
 
-    struct Item {
-        uint4 bytes;
+    struct Row {
+        bool skip, zeros;
         char *to;
-        int size;
+        const char *from;
     };
 
-    __device__ char *address(RowRef ref, int64_t column) const
-    {
-        return static_cast<char *>(const_cast<void *>(ref.array)) + ref.row * row_size + column;
-    }
-
-    __device__ Item fetch(int64_t row, int64_t column, int size) const
+    __device__ Row locate(int64_t row) const
     {
         Move move = route(row);
-        Item item = {{}, address(move.to, column), move.to.row == NO_ROW ? 0 : size};
-        if (move.to.row != NO_ROW && move.from.row != NO_ROW)
-            item.bytes = load_bytes(address(move.from, column), size);
-        return item;
+        return {move.to.row == NO_ROW, move.from.row == NO_ROW, move.to.start<char>(row_size),
+                move.from.start<char>(row_size)};
     }
 
-    __device__ void finish(const Item &item) const
+    __device__ uint4 load(const Row &row, int64_t column, int size) const
     {
-        if (item.size > 0)
-            store_bytes(item.to, item.bytes, item.size);
+        return row.zeros ? uint4{} : load_bytes(row.from + column, size);
+    }
+
+    __device__ void store(const Row &row, int64_t column, int size, uint4 bytes) const
+    {
+        store_bytes(row.to + column, bytes, size);
     }
 };
 

@@ -41,33 +41,40 @@ struct Rotate {
     Divisor heads;
     int64_t head_dim, token_stride;
 
-    struct Item {
-        Pack<T> first, second; // `second` only where a pair's halves lie apart
-        T *at;
-        int64_t position, column;
-        int count;
+    struct Row {
+        bool skip;
+        T *head;
+        int64_t first_angle;
     };
 
-    __device__ Item fetch(int64_t row, int64_t column, int count) const
+    struct Loaded {
+        Pack<T> first, second; // `second` only where a pair's halves lie apart
+    };
+
+    __device__ Row locate(int64_t row) const
     {
         auto [token, head] = heads.divide(row);
-        T *at = x + token * token_stride + head * head_dim + (HALVES ? column : 2 * column);
-        Item item = {{}, {}, at, positions[token], column, count};
-        item.first = Pack<T>::load(at, HALVES ? count : 2 * count);
-        if (HALVES)
-            item.second = Pack<T>::load(at + table.rotary_dim / 2, count);
-        return item;
+        int64_t position = positions[token];
+        if (position < 0 || position >= table.positions)
+            return {true, nullptr, 0};
+        return {false, x + token * token_stride + head * head_dim,
+                position * (table.rotary_dim / 2)};
     }
 
-    __device__ void finish(const Item &item) const
+    __device__ Loaded load(const Row &row, int64_t pair, int count) const
     {
-        if (item.position < 0 || item.position >= table.positions)
-            return;
-        int64_t angle = item.position * (table.rotary_dim / 2) + item.column;
-        auto cos = Pack<float, PACK>::load(table.cos + angle, item.count).floats();
-        auto sin = Pack<float, PACK>::load(table.sin + angle, item.count).floats();
-        auto first = item.first.floats();
-        auto second = item.second.floats();
+        if (!HALVES)
+            return {Pack<T>::load(row.head + 2 * pair, 2 * count), {}};
+        return {Pack<T>::load(row.head + pair, count),
+                Pack<T>::load(row.head + pair + table.rotary_dim / 2, count)};
+    }
+
+    __device__ void store(const Row &row, int64_t pair, int count, const Loaded &loaded) const
+    {
+        auto cos = Pack<float, PACK>::load(table.cos + row.first_angle + pair, count).floats();
+        auto sin = Pack<float, PACK>::load(table.sin + row.first_angle + pair, count).floats();
+        auto first = loaded.first.floats();
+        auto second = loaded.second.floats();
 #pragma unroll
         for (int i = 0; i < PACK; i++) {
             float &a = HALVES ? first[i] : first[2 * i];
@@ -76,9 +83,12 @@ struct Rotate {
             b = b * cos[i] + a * sin[i];
             a = rotated_a;
         }
-        store_floats(item.at, first, HALVES ? item.count : 2 * item.count);
-        if (HALVES)
-            store_floats(item.at + table.rotary_dim / 2, second, item.count);
+        if (HALVES) {
+            store_floats(row.head + pair, first, count);
+            store_floats(row.head + pair + table.rotary_dim / 2, second, count);
+        } else {
+            store_floats(row.head + 2 * pair, first, 2 * count);
+        }
     }
 };
 

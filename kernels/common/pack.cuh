@@ -44,6 +44,15 @@ struct Floats {
     {
         return values[i];
     }
+
+    __device__ Floats times(float factor) const
+    {
+        Floats result;
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            result[i] = values[i] * factor;
+        return result;
+    }
 };
 
 // A pack holds raw bytes and converts them apart from the load, so that a thread can have several

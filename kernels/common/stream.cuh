@@ -1,9 +1,11 @@
-// One kernel for every operator that makes a single pass over the rows of an array. It deals the
-// rows out in packs, and has each thread fetch several packs before it finishes any. An operator is
+// One kernel for every operator that makes a single pass over the rows of an array. A thread finds
+// its row once, which is the costly part, and loads several packs of it before it stores any.
+// An operator has:
 //
 //     static constexpr int PACK, UNROLL;  // elements in a pack; packs for each thread
-//     Item fetch(int64_t row, int64_t column, int count) const;  // starts the loads
-//     void finish(const Item &item) const;                       // computes and stores
+//     Row locate(int64_t row) const;      // anything with a `bool skip`
+//     Loaded load(const Row &row, int64_t column, int count) const;
+//     void store(const Row &row, int64_t column, int count, const Loaded &loaded) const;
 #pragma once
 
 #include "common/call.cuh"
@@ -14,8 +16,8 @@ namespace bundleops
 
 constexpr int STREAM_THREADS = 256;
 
-// Division as a multiplication and a shift: the GPU has no integer divider, and an index often
-// needs three or four quotients for each 16 bytes moved.
+// Division as a multiplication and a shift: the GPU has no integer divider, and finding a row
+// takes up to four quotients.
 class Divisor
 {
   public:
@@ -54,31 +56,37 @@ class Divisor
 
 template <typename Operator>
 __global__ void __launch_bounds__(STREAM_THREADS)
-    stream_packs(Operator op, int64_t packs, Divisor packs_per_row, int64_t columns)
+    stream_packs(Operator op, int64_t rows, int64_t columns, Divisor threads_per_row)
 {
-    int64_t first = int64_t{blockIdx.x} * STREAM_THREADS * Operator::UNROLL + threadIdx.x;
-    decltype(op.fetch(0, 0, 0)) items[Operator::UNROLL];
-#pragma unroll
-    for (int i = 0; i < Operator::UNROLL; i++) {
-        if (first + i * STREAM_THREADS < packs) {
-            auto [row, pack] = packs_per_row.divide(first + i * STREAM_THREADS);
-            int64_t column = pack * Operator::PACK;
-            items[i] = op.fetch(row, column, pack_count<Operator::PACK>(columns - column));
-        }
-    }
+    constexpr int PACK = Operator::PACK;
+    auto [index, lane] = threads_per_row.divide(int64_t{blockIdx.x} * STREAM_THREADS + threadIdx.x);
+    if (index >= rows)
+        return;
+    auto row = op.locate(index);
+    if (row.skip)
+        return;
+
+    int64_t stride = threads_per_row.value() * PACK;
+    decltype(op.load(row, 0, 0)) loaded[Operator::UNROLL];
 #pragma unroll
     for (int i = 0; i < Operator::UNROLL; i++)
-        if (first + i * STREAM_THREADS < packs)
-            op.finish(items[i]);
+        if (int64_t column = lane * PACK + i * stride; column < columns)
+            loaded[i] = op.load(row, column, pack_count<PACK>(columns - column));
+#pragma unroll
+    for (int i = 0; i < Operator::UNROLL; i++)
+        if (int64_t column = lane * PACK + i * stride; column < columns)
+            op.store(row, column, pack_count<PACK>(columns - column), loaded[i]);
 }
 
 template <typename Operator>
 void stream_rows(Call &call, const Operator &op, int64_t rows, int64_t columns)
 {
-    int64_t packs_per_row = divide_up(columns, Operator::PACK);
-    int64_t packs = rows * packs_per_row;
-    call.launch(stream_packs<Operator>, divide_up(packs, STREAM_THREADS * Operator::UNROLL),
-                STREAM_THREADS, op, packs, Divisor(packs_per_row), columns);
+    int64_t threads_per_row = divide_up(columns, Operator::PACK * Operator::UNROLL);
+    // Whole warps keep each stride through a long row a whole number of cache lines.
+    if (threads_per_row > STREAM_THREADS)
+        threads_per_row = divide_up(threads_per_row, WARP_SIZE) * WARP_SIZE;
+    call.launch(stream_packs<Operator>, divide_up(rows * threads_per_row, STREAM_THREADS),
+                STREAM_THREADS, op, rows, columns, Divisor(threads_per_row));
 }
 
 } // namespace bundleops

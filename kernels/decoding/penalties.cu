@@ -2,6 +2,7 @@
 // shared memory, so no workspace is needed and only the logits of tokens that occur are touched.
 #include "common/pack.cuh"
 #include "decoding/sequences.cuh"
+#include "decoding/setting.cuh"
 
 namespace bundleops
 {
@@ -15,7 +16,7 @@ constexpr int SLICE = 8192;
 constexpr uint32_t IN_PROMPT = 1U << 31;
 
 struct Penalties {
-    const float *repetition, *frequency, *presence;
+    bundleops_setting repetition, frequency, presence;
 };
 
 __device__ void tally_slice(uint32_t *tallies, const Sequence &sequence, int64_t first, int size)
@@ -46,9 +47,9 @@ __global__ void __launch_bounds__(PENALTY_THREADS)
     int size = pack_count<SLICE>(vocabulary - first);
     tally_slice(tallies, sequence_at(sequences, row), first, size);
 
-    float repetition = penalties.repetition ? penalties.repetition[row] : 1;
-    float frequency = penalties.frequency ? penalties.frequency[row] : 0;
-    float presence = penalties.presence ? penalties.presence[row] : 0;
+    float repetition = setting_at(penalties.repetition, row);
+    float frequency = setting_at(penalties.frequency, row);
+    float presence = setting_at(penalties.presence, row);
     logits += row * vocabulary + first;
     for (int i = threadIdx.x; i < size; i += PENALTY_THREADS) {
         if (tallies[i] == 0)
@@ -68,18 +69,19 @@ using namespace bundleops;
 
 bundleops_status bundleops_apply_penalties(void *logits, bundleops_dtype dtype, int64_t vocabulary,
                                            const bundleops_sequences *sequences,
-                                           const float *repetition, const float *frequency,
-                                           const float *presence, bundleops_stream stream)
+                                           bundleops_setting repetition,
+                                           bundleops_setting frequency, bundleops_setting presence,
+                                           bundleops_stream stream)
 {
     Call call(__func__, stream);
     size_t element_size = call.float_dtype(dtype);
+    setting_check(call, "repetition", repetition, repetition.value > 0, "positive");
+    setting_check(call, "frequency", frequency, true, "finite");
+    setting_check(call, "presence", presence, true, "finite");
     if (!sequences_check(call, sequences))
         return call.status();
     call.array("logits", logits, call.count("logits", {sequences->batch, vocabulary}),
                element_size);
-    call.optional("repetition", repetition);
-    call.optional("frequency", frequency);
-    call.optional("presence", presence);
     if (!call.ok())
         return call.status();
 

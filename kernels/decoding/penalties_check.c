@@ -35,16 +35,17 @@ static void penalties_trial(const struct trial *trial)
     struct array *logits = array_random(trial, "logits", trial->dtype, BATCH * vocabulary, -4, 4);
     struct array *repetition = array_random(trial, "repetition", BUNDLEOPS_FLOAT32, BATCH, 1.1, 2);
     struct array *frequency = array_random(trial, "frequency", BUNDLEOPS_FLOAT32, BATCH, 0.2, 1);
-    struct array *presence = array_random(trial, "presence", BUNDLEOPS_FLOAT32, BATCH, 0.2, 1);
+    bundleops_setting presence = {.value = 0.75F};
     logits->tolerance = tolerance_for(trial->dtype);
     for (size_t row = 0; row < BATCH; row++) {
         struct host_sequence sequence = sequences_row(&sequences, row);
         penalties_reference(logits->values + row * vocabulary, vocabulary, &sequence,
-                            repetition->values[row], frequency->values[row], presence->values[row]);
+                            repetition->values[row], frequency->values[row], presence.value);
     }
-    trial_call(trial, bundleops_apply_penalties(logits->device, trial->dtype, vocabulary,
-                                                &sequences.device, repetition->device,
-                                                frequency->device, presence->device, NULL));
+    trial_call(trial, bundleops_apply_penalties(
+                          logits->device, trial->dtype, vocabulary, &sequences.device,
+                          (bundleops_setting){.per_sequence = repetition->device},
+                          (bundleops_setting){.per_sequence = frequency->device}, presence, NULL));
 }
 
 bool penalties_check(char *detail, size_t detail_size)

@@ -9,6 +9,7 @@
 
 #include "common/pack.cuh"
 #include "common/reduce.cuh"
+#include "decoding/setting.cuh"
 
 namespace bundleops
 {
@@ -158,13 +159,13 @@ __device__ int sample_row(LogitRow<T> row, float top_p, float temperature, uint6
 
 template <typename T>
 __global__ void __launch_bounds__(SAMPLE_THREADS)
-    sample_top_p(int64_t *sampled, const T *logits, int vocabulary, const float *top_p,
-                 const float *temperature, uint64_t seed, const int32_t *counters)
+    sample_top_p(int64_t *sampled, const T *logits, int vocabulary, bundleops_setting top_p,
+                 bundleops_setting temperature, uint64_t seed, const int32_t *counters)
 {
     int64_t row = blockIdx.x;
     uint64_t race = scramble(scramble(scramble(seed) + row) + (counters ? counters[row] : 0));
     int token = sample_row(LogitRow<T>{logits + row * vocabulary, vocabulary, 0, 0},
-                           top_p ? top_p[row] : 1, temperature ? temperature[row] : 1, race);
+                           setting_at(top_p, row), setting_at(temperature, row), race);
     if (threadIdx.x == 0)
         sampled[row] = token;
 }
@@ -175,8 +176,8 @@ __global__ void __launch_bounds__(SAMPLE_THREADS)
 using namespace bundleops;
 
 bundleops_status bundleops_sample_top_p(int64_t *sampled, const void *logits, bundleops_dtype dtype,
-                                        int64_t batch, int64_t vocabulary, const float *top_p,
-                                        const float *temperature, uint64_t seed,
+                                        int64_t batch, int64_t vocabulary, bundleops_setting top_p,
+                                        bundleops_setting temperature, uint64_t seed,
                                         const int32_t *counters, bundleops_stream stream)
 {
     Call call(__func__, stream);
@@ -184,10 +185,10 @@ bundleops_status bundleops_sample_top_p(int64_t *sampled, const void *logits, bu
     call.require(vocabulary > 0 && vocabulary <= MAX_VOCABULARY,
                  "vocabulary is %ld; it must be from 1 to 2^30", vocabulary);
     int64_t count = call.count("logits", {batch, vocabulary});
+    setting_check(call, "top_p", top_p, top_p.value >= 0 && top_p.value <= 1, "from 0 to 1");
+    setting_check(call, "temperature", temperature, temperature.value >= 0, "0 or more");
     call.array("sampled", sampled, batch);
     call.array("logits", logits, count, element_size);
-    call.optional("top_p", top_p);
-    call.optional("temperature", temperature);
     call.optional("counters", counters);
 
     with_float_type(dtype, [&](auto element) {

@@ -99,12 +99,12 @@ static void top_p_trial(const struct trial *trial)
 
     struct array *logits = array_repeating(trial, "logits", trial->dtype, row, vocabulary);
     struct array *cuts = array_repeating(trial, "top_p", BUNDLEOPS_FLOAT32, &top_p, 1);
-    struct array *heats = array_repeating(trial, "temperature", BUNDLEOPS_FLOAT32, &temperature, 1);
+    bundleops_setting cut = {.per_sequence = cuts->device}, heat = {.value = temperature};
     struct array *sampled = array_noise(trial, "sampled", BUNDLEOPS_INT64, DRAWS);
     for (int round = 0; round < ROUNDS; round++)
         trial_call(trial, bundleops_sample_top_p((int64_t *)sampled->device + round * ROWS,
                                                  logits->device, trial->dtype, ROWS, vocabulary,
-                                                 cuts->device, heats->device, round, NULL, NULL));
+                                                 cut, heat, round, NULL, NULL));
     array_download(trial, sampled);
     counts_compare(trial, sampled, probabilities, vocabulary);
 }

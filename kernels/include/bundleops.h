@@ -223,27 +223,34 @@ typedef struct {
     int64_t batch, capacity;
 } bundleops_sequences;
 
+/* One value for the whole batch, unless per_sequence[batch] is given. */
+typedef struct {
+    float value;
+    const float *per_sequence;
+} bundleops_setting;
+
 /*
  * Changes logits[batch][vocabulary] in place. For a token in the sequence, a positive logit is
- * divided by repetition[b] and a negative one multiplied. For one generated n > 0 times,
- * n * frequency[b] + presence[b] is then subtracted. Each of the three may be NULL. Tokens outside
+ * divided by repetition and a negative one multiplied. For one generated n > 0 times,
+ * n * frequency + presence is then subtracted. Tokens outside
  * the vocabulary are ignored.
  */
 bundleops_status bundleops_apply_penalties(void *logits, bundleops_dtype dtype, int64_t vocabulary,
                                            const bundleops_sequences *sequences,
-                                           const float *repetition, const float *frequency,
-                                           const float *presence, bundleops_stream stream);
+                                           bundleops_setting repetition,
+                                           bundleops_setting frequency, bundleops_setting presence,
+                                           bundleops_stream stream);
 
 /*
- * Draws sampled[b] from softmax(logits[b] / temperature[b]), cut to the fewest most likely tokens
- * whose probability reaches top_p[b]; among equals the lower index comes first. A temperature or
- * top_p of 0 takes the most likely token; NULL means 1. NaN and -inf are never drawn: a row with
+ * Draws sampled[b] from softmax(logits[b] / temperature), cut to the fewest most likely tokens
+ * whose probability reaches top_p; among equals the lower index comes first. A temperature or
+ * top_p of 0 takes the most likely token. NaN and -inf are never drawn: a row with
  * nothing else gives -1. The draw is a function of seed, b and counters[b] (NULL: 0), so change
  * one of them at each step; the sequences' lengths make good counters.
  */
 bundleops_status bundleops_sample_top_p(int64_t *sampled, const void *logits, bundleops_dtype dtype,
-                                        int64_t batch, int64_t vocabulary, const float *top_p,
-                                        const float *temperature, uint64_t seed,
+                                        int64_t batch, int64_t vocabulary, bundleops_setting top_p,
+                                        bundleops_setting temperature, uint64_t seed,
                                         const int32_t *counters, bundleops_stream stream);
 
 /*

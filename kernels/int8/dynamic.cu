@@ -21,15 +21,6 @@ __device__ uint32_t widen_peak(uint32_t peak, Floats<N> values)
     return peak;
 }
 
-template <int N>
-__device__ void store_scaled(int8_t *out, Floats<N> values, float factor, int count)
-{
-#pragma unroll
-    for (int i = 0; i < N; i++)
-        values[i] *= factor;
-    store_floats(out, values, count);
-}
-
 template <typename T>
 __global__ void __launch_bounds__(MAX_THREADS)
     quantize_rows(int8_t *out, float *scales, const T *in, int64_t rows, int64_t columns)
@@ -62,10 +53,10 @@ __global__ void __launch_bounds__(MAX_THREADS)
 #pragma unroll
     for (int i = 0; i < HELD_PACKS; i++)
         if (int at = first + i * stride; at < end)
-            store_scaled(out + at, held[i].floats(), factor, pack_count<N>(end - at));
+            store_floats(out + at, held[i].floats().times(factor), pack_count<N>(end - at));
     for (int64_t at = first + HELD_PACKS * stride; at < end; at += stride) {
         int count = pack_count<N>(end - at);
-        store_scaled(out + at, Pack<T>::load(in + at, count).floats(), factor, count);
+        store_floats(out + at, Pack<T>::load(in + at, count).floats().times(factor), count);
     }
 }
 

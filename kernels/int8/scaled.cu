@@ -18,14 +18,21 @@ struct Rescale {
     bundleops_scales scales;
     int64_t columns;
 
-    struct Item {
-        Pack<In, PACK> values;
-        int64_t row, column;
+    struct Row {
+        static constexpr bool skip = false;
+        int64_t start;
+        float scale;
     };
 
-    __device__ Item fetch(int64_t row, int64_t column, int count) const
+    __device__ Row locate(int64_t row) const
     {
-        return {Pack<In, PACK>::load(in + row * columns + column, count), row, column};
+        float scale = scales.tensor ? *scales.tensor : 1;
+        return {row * columns, scale * (scales.row ? scales.row[row] : 1)};
+    }
+
+    __device__ Pack<In, PACK> load(const Row &row, int64_t column, int count) const
+    {
+        return Pack<In, PACK>::load(in + row.start + column, count);
     }
 
     __device__ static float factor(float scale)
@@ -33,24 +40,19 @@ struct Rescale {
         return DIVIDES ? 1 / scale : scale;
     }
 
-    __device__ void finish(const Item &item) const
+    __device__ void store(const Row &row, int64_t column, int count,
+                          const Pack<In, PACK> &loaded) const
     {
-        int count = pack_count<PACK>(columns - item.column);
-        float scale = (scales.tensor ? __ldg(scales.tensor) : 1) *
-                      (scales.row ? __ldg(scales.row + item.row) : 1);
-        Floats<PACK> values = item.values.floats();
+        Floats<PACK> values = loaded.floats();
         if (scales.column) {
-            auto column_scales =
-                Pack<float, PACK>::load(scales.column + item.column, count).floats();
+            auto column_scales = Pack<float, PACK>::load(scales.column + column, count).floats();
 #pragma unroll
             for (int i = 0; i < PACK; i++)
-                values[i] *= factor(scale * column_scales[i]);
+                values[i] *= factor(row.scale * column_scales[i]);
         } else {
-#pragma unroll
-            for (int i = 0; i < PACK; i++)
-                values[i] *= factor(scale);
+            values = values.times(factor(row.scale));
         }
-        store_floats(out + item.row * columns + item.column, values, count);
+        store_floats(out + row.start + column, values, count);
     }
 };
 
