@@ -1,0 +1,93 @@
+"""The operator library under test.
+
+BUNDLEOPS_PREFIX names an image's /opt/bundle, unpacked anywhere. Without it the library is compiled
+from kernels/ with the nvcc on PATH, and kept under build/ until a source changes.
+"""
+
+import fcntl
+import functools
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from support.programs import BUILD, ROOT, gpu_is_present
+
+KERNELS = ROOT / "kernels"
+INCLUDES = [f"-I{KERNELS / 'include'}", f"-I{KERNELS}"]
+C_COMPILER = ["gcc", "-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", *INCLUDES]
+
+
+class Installation(NamedTuple):
+    library: Path
+    cudart: Path
+    module: Path
+
+
+def cuda_root():
+    return Path(shutil.which("nvcc")).resolve().parents[1]
+
+
+def compile_library(kernels, output):
+    # With no GPU to run on, stopping at PTX halves the time.
+    target = "-arch=native" if gpu_is_present() else "-gencode=arch=compute_75,code=compute_75"
+    nvcc = ["nvcc", "-std=c++17", "-O3", target, "-Xcompiler=-fPIC,-fvisibility=hidden"]
+    strict = ["-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"]
+
+    def compile_source(source):
+        result = output.with_name(f"{source.parent.name}-{source.stem}.o")
+        includes = [f"-I{kernels / 'include'}", f"-I{kernels}"]
+        subprocess.run([*nvcc, *strict, *includes, "-c", source, "-o", result], check=True)
+        return result
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        objects = list(pool.map(compile_source, sorted(kernels.glob("*/*.cu"))))
+    libraries = cuda_root() / "lib64"
+    link = ["g++", "-shared", *objects, f"-L{libraries}", "-lcudart", f"-Wl,-rpath,{libraries}"]
+    subprocess.run([*link, "-o", output], check=True)
+
+
+def _compiled_library():
+    sources = sorted([*KERNELS.glob("*/*.cu*"), *KERNELS.glob("include/*.h"), Path(__file__)])
+    inputs = [source.read_bytes() for source in sources]
+    inputs.append(f"{cuda_root()} {gpu_is_present()}".encode())
+    digest = hashlib.sha256(b"\0".join(inputs)).hexdigest()
+
+    library = BUILD / "operators" / "libbundleops.so"
+    library.parent.mkdir(parents=True, exist_ok=True)
+    with open(library.with_name("digest"), "a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)  # parallel test workers compile it once between them
+        stamp.seek(0)
+        if stamp.read() != digest:
+            stamp.truncate(0)
+            compile_library(KERNELS, library)
+            stamp.write(digest)
+    return library
+
+
+@functools.cache
+def installation():
+    if prefix := os.environ.get("BUNDLEOPS_PREFIX"):
+        libraries = Path(prefix).resolve() / "lib"
+        modules = sorted(libraries.glob("python3*/site-packages/bundleops"))
+        assert modules, f"{libraries} has no bundleops module: use an image with Python"
+        cudart = min(libraries.glob("libcudart.so.*"))
+        return Installation(libraries / "libbundleops.so", cudart, modules[0])
+    cudart = cuda_root() / "lib64" / "libcudart.so"
+    return Installation(_compiled_library(), cudart, KERNELS / "python" / "bundleops")
+
+
+@functools.cache
+def import_bundleops():
+    """By path, so that the image's other packages do not shadow those of this Python."""
+    found = installation()
+    os.environ["BUNDLEOPS_LIBRARY"] = str(found.library)
+    spec = importlib.util.spec_from_file_location("bundleops", found.module / "__init__.py")
+    module = sys.modules["bundleops"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
