@@ -98,6 +98,14 @@ static int name_refuse(const char *written, const text_list *words, struct error
                      guess);
 }
 
+/* In "H100 sm_80" or "H100 8.0", the capability must not pass for a word like "SXM4" or "80GB". */
+static bool starts_capability(const char *word)
+{
+    struct gpu_target unused;
+    return text_equal(word, "sm") ||
+           ((text_starts(word, "sm") || strchr(word, '.')) && capability_parse(word, &unused));
+}
+
 static int name_parse(const char *name, struct gpu_target *target, struct error *err)
 {
     text_list words = text_split(name, WORD_SEPARATORS);
@@ -112,9 +120,8 @@ static int name_parse(const char *name, struct gpu_target *target, struct error 
             }
         }
     }
-    /* In "H100 sm_80" the capability must not pass for a word such as "SXM". */
     list_each (word, &words)
-        is_several |= target->arch && (text_equal(*word, "sm") || strchr(*word, '.'));
+        is_several |= target->arch && starts_capability(*word);
     if (!is_several)
         return target->arch ? 0 : name_refuse(target->written, &words, err);
     fail_usage(err, "\"%s\" names more than one GPU", target->written);
