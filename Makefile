@@ -10,7 +10,7 @@ LIBRARIES := libarchive libcurl libcrypto libsolv tomlplusplus jansson yajl libe
 	libzstd libsquashfs1
 PROJECT_FLAGS := -D_GNU_SOURCE -Ibundler -pthread \
 	$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
-PROJECT_LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lstdc++ -lm -pthread
+PROJECT_LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
 
 SOURCES := $(wildcard bundler/*/*.c bundler/*/*.cc)
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded.o
@@ -21,7 +21,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 # Building
 
 $(BUILD)/bundle: $(MAIN) $(BUILD)/libbundle.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
+	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
 
 $(BUILD)/libbundle.a: $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@
@@ -43,10 +43,10 @@ $(BUILD)/obj/embedded.o: scripts/embed.sh $(shell find bundler kernels rootfs ! 
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(BUILD)/libbundle.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) -lcmocka
+	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) -lcmocka
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.c.o $(BUILD)/libbundle.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
+	$(CXX) $(CXXFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
 
 units: $(UNITS)
 fuzzers: $(FUZZERS)
