@@ -10,7 +10,7 @@ struct map_slot {
     const void *value;
 };
 
-static uint64_t fnv1a(const char *key)
+uint64_t map_hash(const char *key)
 {
     uint64_t hash = 0xcbf29ce484222325;
     for (; *key; key++)
@@ -20,7 +20,7 @@ static uint64_t fnv1a(const char *key)
 
 static struct map_slot *slot_find(const struct map *map, const char *key)
 {
-    size_t mask = map->capacity - 1, at = fnv1a(key) & mask;
+    size_t mask = map->capacity - 1, at = map_hash(key) & mask;
     while (map->slots[at].key && strcmp(map->slots[at].key, key) != 0)
         at = (at + 1) & mask;
     return &map->slots[at];

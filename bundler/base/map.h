@@ -3,6 +3,7 @@
 #define BUNDLE_BASE_MAP_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct map {
     struct map_slot *slots;
@@ -11,5 +12,7 @@ struct map {
 
 void *map_get(const struct map *map, const char *key); /* NULL when absent */
 void map_put(struct map *map, const char *key, const void *value);
+
+uint64_t map_hash(const char *key); /* FNV-1a */
 
 #endif

@@ -1,0 +1,28 @@
+/* The checks. Each adds to survey->findings. */
+#ifndef BUNDLE_AUDIT_CHECKS_H
+#define BUNDLE_AUDIT_CHECKS_H
+
+#include "audit/loader.h"
+
+/* Programs, what we compiled, and libraries opened by name. */
+void programs_check(struct survey *survey);
+
+/* Extension modules, each as loaded by the interpreter. */
+void python_check(struct survey *survey);
+
+/* The user's other libraries. Call it last: it skips those that some load has covered. */
+void loose_libraries_check(struct survey *survey);
+
+void conflicts_check(struct survey *survey);
+void gpu_code_check(struct survey *survey);
+
+/*
+ * For the above: the libraries, versions and symbols of one load. `shared` is code that may be in
+ * the process's global scope besides it, or NULL.
+ */
+void load_check(struct survey *survey, const struct load *load, const object_list *shared);
+
+/* Reports an entry that is a driver's library, or a stub, and stands where the loader finds it. */
+void driver_file_check(struct survey *survey, const struct entry *found, const char *how_found);
+
+#endif

@@ -1,0 +1,133 @@
+/* Files that should not be there: a driver's, a second NCCL, two at one path. */
+#include <string.h>
+
+#include "audit/checks.h"
+#include "base/files.h"
+#include "elf/nvidia.h"
+
+/* auditwheel adds a hash to the name of a library that it copies into a wheel. */
+static const char *const nccl_names[] = {"libnccl.so*", "libnccl-[0-9a-f]*.so*", NULL};
+
+void driver_file_check(struct survey *survey, const struct entry *found, const char *how_found)
+{
+    const struct object *object = survey_object(survey, found->path);
+    if (!object)
+        return;
+    const char *soname = object->dynamic.soname;
+    bool stub = strstr(object->entry->path, "/stubs/");
+    if (!stub && !driver_has_library(path_name(found->path)) &&
+        !(soname && driver_has_library(soname)))
+        return;
+    findings_add(
+        &survey->findings,
+        (struct finding){
+            .check = CHECK_DRIVER,
+            .severity = SEVERITY_ERROR,
+            .file = object->entry->path,
+            .message = text_format("%s is %s, and is found through %s", entry_describe(found),
+                                   stub ? "a stub for linking" : "a driver library or its stub",
+                                   how_found),
+            .instead = "it would be loaded in place of the real one, and CUDA would not start",
+            .fix = "remove it, or take its directory off the search path; the cluster supplies the "
+                   "driver",
+        });
+}
+
+static void search_path_check(struct survey *survey, const text_list *dirs, const char *name)
+{
+    list_each (dir, dirs) {
+        struct entry_span below = tree_below(survey->tree, *dir);
+        list_each (entry, &below)
+            if (path_name(entry->path) == entry->path + strlen(*dir) + 1)
+                driver_file_check(survey, entry, name);
+    }
+}
+
+/* The CUDA runtime opens the driver by name, so an RPATH leads to a stub without any DT_NEEDED. */
+static void rpaths_check(struct survey *survey)
+{
+    static const char *const opened[] = {"libcuda.so.1", "libnvidia-ml.so.1"};
+    list_each (object, &survey->objects) {
+        if (!(*object)->marked_by)
+            continue;
+        list_each (dir, &(*object)->own_dirs) {
+            for (size_t i = 0; i < COUNT_OF(opened); i++) {
+                const struct entry *entry = tree_find(survey->tree, path_join(*dir, opened[i]));
+                if (entry)
+                    driver_file_check(survey, entry, (*object)->entry->path);
+            }
+        }
+    }
+}
+
+static const struct digest *original_digest(const struct entry *entry)
+{
+    return entry->untrimmed ? entry->untrimmed : &entry->content.digest;
+}
+
+static bool is_nccl(const struct object *object)
+{
+    const char *soname = object->dynamic.soname;
+    return text_matches_any(soname ? soname : path_name(object->entry->path), nccl_names);
+}
+
+/* The locked one, where there is one. */
+static const struct entry *own_nccl(const struct survey *survey)
+{
+    const struct entry *own = NULL;
+    list_each (object, &survey->objects)
+        if (is_nccl(*object) && (!own || text_equal((*object)->entry->owner->name, "nccl")))
+            own = (*object)->entry;
+    return own;
+}
+
+static void nccl_check(struct survey *survey)
+{
+    const struct entry *own = own_nccl(survey);
+    list_each (object, &survey->objects) {
+        const struct entry *entry = (*object)->entry;
+        if (!is_nccl(*object) || digest_equal(original_digest(entry), original_digest(own)))
+            continue;
+        findings_add(&survey->findings,
+                     (struct finding){
+                         .check = CHECK_NCCL,
+                         .severity = SEVERITY_ERROR,
+                         .file = entry->path,
+                         .message = text_format("%s is a second NCCL", entry_describe(entry)),
+                         .instead = text_format("the self-test exercises %s, but a job may load "
+                                                "either",
+                                                entry_describe(own)),
+                         .fix = "remove the copy, and choose the version with versions.nccl",
+                     });
+    }
+}
+
+static void clash_check(struct survey *survey, const struct clash *clash)
+{
+    if (clash->replaced->kind == OWNER_BASE && clash->winner->kind != OWNER_PACKAGE)
+        return;
+    bool by_user = clash->winner->kind == OWNER_FILES || clash->replaced->kind == OWNER_FILES;
+    findings_add(&survey->findings,
+                 (struct finding){
+                     .check = CHECK_CLASH,
+                     .severity = SEVERITY_ERROR,
+                     .file = clash->path,
+                     .message = text_format("%s and %s put different files at %s",
+                                            owner_describe(clash->replaced),
+                                            owner_describe(clash->winner), clash->path),
+                     .instead = text_format("the image has that of %s", clash->winner->name),
+                     .fix = by_user ? "give the [[files]] entry another `to`"
+                                    : "drop one of the two, or pin versions that agree",
+                 });
+}
+
+void conflicts_check(struct survey *survey)
+{
+    search_path_check(survey, &survey->env_dirs, "LD_LIBRARY_PATH");
+    search_path_check(survey, &survey->cached_dirs, "the loader's cache");
+    search_path_check(survey, &survey->default_dirs, "the loader's default path");
+    rpaths_check(survey);
+    nccl_check(survey);
+    list_each (clash, &survey->tree->clashes)
+        clash_check(survey, clash);
+}

@@ -1,0 +1,60 @@
+/* What the audit found, before any waiver is applied. */
+#ifndef BUNDLE_AUDIT_FINDINGS_H
+#define BUNDLE_AUDIT_FINDINGS_H
+
+#include "manifest/manifest.h"
+#include "tree/tree.h"
+
+enum audit_check {
+    CHECK_INTERPRETER,
+    CHECK_LIBRARY,
+    CHECK_VERSION,
+    CHECK_SYMBOL,
+    CHECK_DRIVER,
+    CHECK_NCCL,
+    CHECK_ZLIB,
+    CHECK_CLASH,
+    CHECK_GPU_CODE,
+    CHECK_COUNT
+};
+
+enum severity {
+    SEVERITY_NOTE,
+    SEVERITY_WARNING,
+    SEVERITY_ERROR
+};
+
+struct finding {
+    enum audit_check check;
+    enum severity severity;
+    const char *file;  /* a path in the image */
+    const char *needs; /* a library, version, symbol or GPU; or NULL */
+    const char *message;
+    const char *instead; /* what the image has, or NULL */
+    const char *fix;
+};
+
+struct findings {
+    LIST(struct finding) list;
+    struct map seen;
+};
+
+/* Many loads meet one fault: of those with the same check, file and need, the first counts. */
+bool findings_have(const struct findings *findings, enum audit_check check, const char *file,
+                   const char *needs);
+void findings_add(struct findings *findings, struct finding finding);
+
+int findings_write(const struct findings *findings, const char *path, struct error *err);
+int findings_read(const char *path, struct findings *findings, struct error *err);
+
+/* Fails if a waiver names a check that does not exist. */
+int waivers_validate(const struct manifest *manifest, struct error *err);
+
+/* Applies the waivers, prints notes and warnings, and fails with the errors. */
+int findings_report(const struct findings *findings, const struct manifest *manifest,
+                    struct error *err);
+
+const char *owner_describe(const struct owner *owner); /* "nccl 2.26.5.1" */
+const char *entry_describe(const struct entry *entry); /* "/opt/bundle/bin/bash (bash 5.2)" */
+
+#endif

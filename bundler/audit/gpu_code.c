@@ -1,0 +1,163 @@
+/* Whether the driver will find code for each target GPU. */
+#include <string.h>
+
+#include "audit/checks.h"
+#include "base/files.h"
+#include "elf/nvidia.h"
+#include "manifest/cuda_tables.h"
+
+#define SYMPTOM "no kernel image is available for execution on the device"
+
+static void codes_add(text_list *codes, const struct fatbin_container *container)
+{
+    if (fatbin_container_is_empty(container))
+        return;
+    list_each (entry, &container->entries)
+        if (entry->kind != FATBIN_LTO_IR)
+            text_list_add_once(codes, gpu_code_name(entry->code));
+}
+
+static text_list codes_of(const struct fatbin *fatbin)
+{
+    text_list codes = {0};
+    list_each (container, &fatbin->containers)
+        codes_add(&codes, container);
+    return codes;
+}
+
+static const char *target_name(const struct gpu_target *target)
+{
+    return gpu_code_name((struct gpu_code){.arch = target->arch});
+}
+
+static const char *target_describe(const struct gpu_target *target)
+{
+    const char *name = target_name(target);
+    return !target->written || text_starts(target->written, name)
+               ? name
+               : text_format("%s (%s)", target->written, name);
+}
+
+static struct finding finding_for(const struct entry *entry, const struct gpu_target *target)
+{
+    return (struct finding){
+        .check = CHECK_GPU_CODE,
+        .severity = SEVERITY_ERROR,
+        .file = entry->path,
+        .needs = target_name(target),
+        .fix = text_format("use a build of it for %s, or take that GPU out of target.gpus",
+                           target_name(target)),
+    };
+}
+
+/* Each container is one source file's kernels, and any of them may be launched. */
+static void own_code_check(struct survey *survey, const struct object *object,
+                           const struct gpu_target *target)
+{
+    list_each (container, &object->fatbin.containers) {
+        text_list codes = {0};
+        codes_add(&codes, container);
+        if (codes.count == 0 || fatbin_container_pick(container, FATBIN_CUBIN, target->arch))
+            continue;
+        struct finding finding = finding_for(object->entry, target);
+        finding.message = text_format("%s has kernels without machine code for %s: " SYMPTOM,
+                                      entry_describe(object->entry), target_describe(target));
+        finding.instead = text_format("they were compiled for %s", text_join(&codes, ", "));
+        finding.fix = "remove the -arch or -gencode flags from its build, so that target.gpus "
+                      "decides, or take that GPU out of target.gpus";
+        findings_add(&survey->findings, finding);
+        return;
+    }
+}
+
+/* PTX ISA 7.x came with CUDA 11.x, and so on; but 12.6 kept the ISA of 12.5. */
+static const char *cuda_of_ptx(const struct fatbin_entry *ptx)
+{
+    const int majors_apart = 4, cuda_12 = 12, last_aligned_minor = 5;
+    int major = ptx->isa_major + majors_apart;
+    bool shifted = major == cuda_12 && ptx->isa_minor > last_aligned_minor;
+    return text_format("%d.%d", major, ptx->isa_minor + shifted);
+}
+
+static bool driver_compiles(const struct audit_subject *subject, const struct fatbin_entry *ptx)
+{
+    const char *driver = subject->manifest->target.driver.text;
+    const struct cuda_release *newest = driver ? cuda_release_of_driver(driver) : NULL;
+    if (!newest || newest == cuda_release_newest())
+        return subject->stack->ptx_loads;
+    return strverscmp(cuda_of_ptx(ptx), newest->series) <= 0;
+}
+
+static const struct fatbin_entry *newest_ptx(const struct fatbin *fatbin, int arch)
+{
+    const struct fatbin_entry *newest = NULL;
+    list_each (container, &fatbin->containers) {
+        const struct fatbin_entry *ptx = fatbin_container_pick(container, FATBIN_PTX, arch);
+        if (ptx && (!newest || strverscmp(cuda_of_ptx(ptx), cuda_of_ptx(newest)) > 0))
+            newest = ptx;
+    }
+    return newest;
+}
+
+/* Libraries choose among their kernels at run time, so one container for the GPU is enough. */
+static void third_party_check(struct survey *survey, const struct object *object,
+                              const struct gpu_target *target)
+{
+    if (fatbin_has_cubin(&object->fatbin, target->arch))
+        return;
+    text_list codes = codes_of(&object->fatbin);
+    if (codes.count == 0)
+        return;
+    const struct fatbin_entry *ptx = newest_ptx(&object->fatbin, target->arch);
+    const char *file = entry_describe(object->entry), *gpu = target_describe(target);
+    struct finding finding = finding_for(object->entry, target);
+    finding.instead = text_format("it has %s", text_join(&codes, ", "));
+    if (!ptx) {
+        finding.message = text_format("%s has no code that runs on %s: " SYMPTOM, file, gpu);
+    } else if (driver_compiles(survey->subject, ptx)) {
+        finding.severity = SEVERITY_WARNING;
+        finding.message = text_format("%s has only PTX for %s: the driver compiles it on first "
+                                      "use, and must be as new as CUDA %s",
+                                      file, gpu, cuda_of_ptx(ptx));
+    } else {
+        finding.message = text_format("%s has only PTX for %s, from CUDA %s, and target.driver is "
+                                      "too old to compile that",
+                                      file, gpu, cuda_of_ptx(ptx));
+        finding.fix = text_format("use a build of it for %s, or a newer driver", finding.needs);
+    }
+    /* NCCL is NVIDIA's too, so it never fails; but all of its code is in view. */
+    if (text_starts(path_name(object->entry->path), "libnccl.so"))
+        finding.severity = SEVERITY_WARNING;
+    findings_add(&survey->findings, finding);
+}
+
+static void object_check(struct survey *survey, const struct object *object)
+{
+    const struct entry *entry = object->entry;
+    bool own = entry->owner->kind == OWNER_COMPILED || entry->owner->kind == OWNER_EXTENSION;
+    if (object->fatbin.containers.count == 0 && !object->fatbin.unrecognised)
+        return;
+    /* NVIDIA's libraries keep code outside fat binaries too: cuFFT shows only sm_52. */
+    if (entry->owner->kind != OWNER_COMPILED && nvidia_owns(entry))
+        return;
+    if (object->fatbin.unrecognised) {
+        findings_add(&survey->findings,
+                     (struct finding){
+                         .check = CHECK_GPU_CODE,
+                         .severity = own ? SEVERITY_WARNING : SEVERITY_NOTE,
+                         .file = entry->path,
+                         .message = text_format("the GPU code of %s was not checked: it has %s",
+                                                entry_describe(entry), object->fatbin.unrecognised),
+                         .fix = "list its code with `cuobjdump --list-elf`",
+                     });
+        return;
+    }
+    list_each (target, &survey->subject->manifest->target.gpus)
+        (own ? own_code_check : third_party_check)(survey, object, target);
+}
+
+void gpu_code_check(struct survey *survey)
+{
+    list_each (object, &survey->objects)
+        object_check(survey, *object);
+}

@@ -1,0 +1,210 @@
+/*
+ * Extension modules, as the interpreter loads them.
+ *
+ * Python code loads things in an order that no ELF header shows: `import torch` brings libtorch
+ * before the extension that needs it, and ctypes opens NVIDIA's libraries by their full paths. The
+ * loader then matches by SONAME, without a search. So a library that the search misses still counts
+ * where there is a sign of that, and only then.
+ */
+#include <string.h>
+
+#include "audit/checks.h"
+#include "base/files.h"
+#include "base/platform.h"
+
+#define ZLIB_SONAME "libz.so.1"
+#define ZLIB_FUNCTION "deflateInit2_"
+#define ZLIB_SYMPTOM                                                                               \
+    "Python's zlib may then fail with \"ValueError: Invalid initialization option\""
+
+/* Python's own modules that it works without, and for which a package may bring no library. */
+static const char *const optional_modules[] = {
+    "*/lib-dynload/_tkinter.*", "*/lib-dynload/_crypt.*", "*/lib-dynload/nis.*",
+    "*/lib-dynload/_*dbm.*",    "*/lib-dynload/_test*",   NULL,
+};
+
+struct python {
+    struct survey *survey;
+    const struct load *interpreter;
+    const char *tag; /* ".cpython-312" */
+    object_list extensions;
+    struct map imported; /* by SONAME: the paths of libraries that importing some module loads */
+    struct map shipped;  /* by SONAME: the objects in packages' parts of site-packages */
+    object_list shared;  /* what Python code may open with RTLD_GLOBAL */
+};
+
+static const char *library_name(const struct object *object)
+{
+    return object->dynamic.soname ? object->dynamic.soname : path_name(object->entry->path);
+}
+
+static bool is_extension(const struct python *python, const struct object *object)
+{
+    const struct entry *entry = object->entry;
+    const char *name = path_name(entry->path), *suffix = strchr(name, '.');
+    if (!object->native || !text_ends(name, ".so"))
+        return false;
+    if (text_starts(suffix, ".cpython-"))
+        return text_starts(suffix, python->tag) && !text_matches_any(entry->path, optional_modules);
+    if (entry->owner->kind == OWNER_EXTENSION || text_equal(suffix, ".abi3.so"))
+        return true;
+    struct symbol_import init =
+        symbol_named(text_format("PyInit_%.*s", (int)(suffix - name), name));
+    return dynamic_defines(&object->dynamic, &init);
+}
+
+static bool is_shipped_library(const struct object *object)
+{
+    return object->native && object->entry->owner->kind == OWNER_PACKAGE &&
+           !object->dynamic.interpreter && strstr(object->entry->path, "/site-packages/");
+}
+
+static bool python_code_mentions(const struct tree *tree, const struct owner *owner,
+                                 const char *library)
+{
+    const char *stem = keep_copy(library, strcspn(library, "."));
+    list_each (entry, &tree->entries) {
+        if (entry->owner != owner || entry->type != FILE_REGULAR || !text_ends(entry->path, ".py"))
+            continue;
+        struct error ignored = {0}; /* packing reads the file again, and reports it */
+        const char *code = content_read(&entry->content, &ignored);
+        if (code && (strstr(code, stem) || strstr(code, "CDLL") || strstr(code, "LoadLibrary")))
+            return true;
+    }
+    return false;
+}
+
+/* Another package's library is its to load; a package's own needs code that could open it. */
+static const char *preloaded_find(void *context, const struct object *asker, const char *name)
+{
+    struct python *python = context;
+    const char *path = map_get(&python->imported, name);
+    const struct object *library = map_get(&python->shipped, name);
+    if (path || !library)
+        return path;
+    const struct owner *owner = library->entry->owner;
+    if (owner != asker->entry->owner)
+        return library->entry->path;
+    if (python_code_mentions(python->survey->tree, owner, name))
+        map_put(&python->imported, name, library->entry->path);
+    else
+        map_put(&python->shipped, name, NULL);
+    return map_get(&python->imported, name);
+}
+
+static void imports_collect(struct python *python)
+{
+    list_each (object, &python->survey->objects) {
+        if (is_shipped_library(*object))
+            map_put(&python->shipped, library_name(*object), *object);
+        if (!is_extension(python, *object))
+            continue;
+        list_push(&python->extensions, *object);
+        const struct load *load =
+            load_library(python->survey, python->interpreter, (*object)->entry->path, NULL);
+        /* A library that we built, or the user's, is not loaded just because it is there. */
+        bool is_imported = (*object)->entry->owner->kind == OWNER_PACKAGE;
+        for (size_t i = is_imported ? 0 : 1; i < load->members.count; i++) {
+            const struct member *member = load->members.items[i];
+            map_put(&python->imported, library_name(member->object), member->path);
+        }
+    }
+}
+
+/* A library that no module links is there to be opened by path, as torch's global_deps is. */
+static void shared_collect(struct python *python)
+{
+    struct map seen = {0};
+    list_each (object, &python->survey->objects) {
+        if (!is_shipped_library(*object) || map_get(&python->imported, library_name(*object)))
+            continue;
+        const struct load *load =
+            load_library(python->survey, python->interpreter, (*object)->entry->path, NULL);
+        list_each (member, &load->members) {
+            struct object *shared = (*member)->object;
+            if (!map_get(&seen, shared->entry->path))
+                list_push(&python->shared, shared);
+            map_put(&seen, shared->entry->path, shared);
+        }
+    }
+}
+
+/* A package may also import its own modules with RTLD_GLOBAL, through sys.setdlopenflags. */
+static object_list shared_with(const struct python *python, const struct owner *owner)
+{
+    object_list shared = {0};
+    list_each (object, &python->shared)
+        list_push(&shared, *object);
+    if (owner->kind == OWNER_PACKAGE)
+        list_each (object, &python->extensions)
+            if ((*object)->entry->owner == owner)
+                list_push(&shared, *object);
+    return shared;
+}
+
+static bool is_foreign_zlib(const struct object *object)
+{
+    struct symbol_import function = symbol_named(ZLIB_FUNCTION);
+    const struct owner *owner = object->entry->owner;
+    bool from_conda =
+        owner->kind == OWNER_PACKAGE && !strstr(object->entry->path, "/site-packages/");
+    return !from_conda && dynamic_defines(&object->dynamic, &function);
+}
+
+static void zlib_report(struct survey *survey, const struct entry *zlib, const char *when)
+{
+    findings_add(
+        &survey->findings,
+        (struct finding){
+            .check = CHECK_ZLIB,
+            .severity = zlib->owner->kind == OWNER_PACKAGE ? SEVERITY_WARNING : SEVERITY_ERROR,
+            .file = zlib->path,
+            .needs = ZLIB_SONAME,
+            .message = text_format("%s is a foreign zlib that is loaded first %s",
+                                   entry_describe(zlib), when),
+            .instead = ZLIB_SYMPTOM,
+            .fix = "remove that copy, or hide its symbols: the image has its own zlib",
+        });
+}
+
+/* All of the interpreter's load is global; of a module's, only a SONAME can displace zlib. */
+static void zlib_check(const struct python *python, const struct load *load)
+{
+    list_each (member, &load->members) {
+        const struct object *object = (*member)->object;
+        if (!is_foreign_zlib(object))
+            continue;
+        if (load == python->interpreter)
+            zlib_report(python->survey, object->entry, "whenever Python starts");
+        else if (text_equal(object->dynamic.soname, ZLIB_SONAME))
+            zlib_report(python->survey, object->entry,
+                        text_format("by %s", load->members.items[0]->path));
+    }
+}
+
+void python_check(struct survey *survey)
+{
+    const char *series = survey->subject->stack->python_series;
+    const char *program = series ? text_format(IMAGE_PREFIX "/bin/python%s", series) : NULL;
+    if (!program || !survey_object(survey, program))
+        return;
+    text_list numbers = text_split(series, ".");
+    struct python python = {.survey = survey,
+                            .interpreter = load_program(survey, program),
+                            .tag = text_format(".cpython-%s", text_join(&numbers, ""))};
+    zlib_check(&python, python.interpreter);
+    imports_collect(&python);
+    shared_collect(&python);
+
+    const struct preloader preloader = {preloaded_find, &python};
+    const struct owner *owner = NULL;
+    object_list shared = {0};
+    list_each (extension, &python.extensions) {
+        const struct entry *entry = (*extension)->entry;
+        if (entry->owner != owner)
+            shared = shared_with(&python, owner = entry->owner);
+        const struct load *load = load_library(survey, python.interpreter, entry->path, &preloader);
+        load_check(survey, load, &shared);
+        zlib_check(&python, load);
+    }
+}

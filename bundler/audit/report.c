@@ -1,0 +1,120 @@
+/* From findings and waivers to what the user reads. */
+#include <fnmatch.h>
+#include <sys/param.h>
+
+#include "audit/findings.h"
+#include "base/report.h"
+
+enum {
+    MOST_SHOWN = 25,
+    MOST_SHOWN_FOR_A_FILE = 5
+};
+
+static const char *const check_names[CHECK_COUNT + 1] = {
+    [CHECK_INTERPRETER] = "interpreter",
+    [CHECK_LIBRARY] = "library",
+    [CHECK_VERSION] = "version",
+    [CHECK_SYMBOL] = "symbol",
+    [CHECK_DRIVER] = "driver",
+    [CHECK_NCCL] = "nccl",
+    [CHECK_ZLIB] = "zlib",
+    [CHECK_CLASH] = "clash",
+    [CHECK_GPU_CODE] = "gpu-code",
+};
+
+typedef LIST(const struct finding *) finding_refs;
+
+int waivers_validate(const struct manifest *manifest, struct error *err)
+{
+    text_list known = {0};
+    text_list_extend(&known, check_names);
+    list_each (waiver, &manifest->audit.waivers) {
+        if (text_list_has(&known, waiver->check))
+            continue;
+        fail_usage(err, "%s: the audit has no check \"%s\"", manifest_where(manifest, waiver->line),
+                   waiver->check);
+        text_list nearest = text_nearest(waiver->check, &known, 1);
+        return nearest.count ? fail_hint(err, "did you mean \"%s\"?", nearest.items[0])
+                             : fail_hint(err, "use one of: %s", text_join(&known, ", "));
+    }
+    return 0;
+}
+
+/* Equal text matches too: C++ names are full of a glob's special characters. */
+static bool glob_covers(const char *glob, const char *text)
+{
+    return text && (text_equal(glob, text) || fnmatch(glob, text, 0) == 0);
+}
+
+static bool finding_waive(const struct finding *finding, const struct manifest *manifest,
+                          bool *waivers_used)
+{
+    bool waived = false;
+    for (size_t i = 0; i < manifest->audit.waivers.count; i++) {
+        const struct waiver *waiver = &manifest->audit.waivers.items[i];
+        if (text_equal(waiver->check, check_names[finding->check]) &&
+            glob_covers(waiver->file, finding->file) &&
+            (!waiver->needs || glob_covers(waiver->needs, finding->needs)))
+            waived = waivers_used[i] = true;
+    }
+    return waived;
+}
+
+static const char *finding_text(const struct finding *finding)
+{
+    const char *instead = finding->instead ? text_format("\n    %s", finding->instead) : "";
+    return text_format("[%s] %s%s\n    fix: %s", check_names[finding->check], finding->message,
+                       instead, finding->fix);
+}
+
+/* One wrong library can lack thousands of symbols; a few of them tell the story. */
+static text_list findings_abridge(const finding_refs *findings)
+{
+    text_list texts = {0}, files = {0};
+    list_each (finding, findings) {
+        size_t for_this_file = 0;
+        list_each (file, &files)
+            for_this_file += text_equal(*file, (*finding)->file);
+        if (texts.count == MOST_SHOWN || for_this_file == MOST_SHOWN_FOR_A_FILE)
+            continue;
+        list_push(&files, (*finding)->file);
+        list_push(&texts, finding_text(*finding));
+    }
+    if (texts.count < findings->count)
+        list_push(&texts, text_format("and %zu more like these", findings->count - files.count));
+    return texts;
+}
+
+static int fail_with(const finding_refs *errors, struct error *err)
+{
+    text_list texts = findings_abridge(errors);
+    fail(err, "the audit found %zu %s that would show on the cluster:\n  %s", errors->count,
+         errors->count == 1 ? "fault" : "faults", text_join(&texts, "\n  "));
+    const struct finding *first = errors->items[0];
+    return fail_hint(err,
+                     "make those changes; or, where a finding does no harm, waive it:\n"
+                     "  [[audit.waive]]\n  check = \"%s\"\n  file = \"%s\"\n  reason = \"...\"",
+                     check_names[first->check], first->file);
+}
+
+int findings_report(const struct findings *findings, const struct manifest *manifest,
+                    struct error *err)
+{
+    finding_refs by_severity[SEVERITY_ERROR + 1] = {0};
+    bool *waivers_used = keep_array(bool, manifest->audit.waivers.count);
+    list_each (finding, &findings->list)
+        if (!finding_waive(finding, manifest, waivers_used))
+            list_push(&by_severity[MIN(finding->severity, SEVERITY_ERROR)], finding);
+
+    text_list notes = findings_abridge(&by_severity[SEVERITY_NOTE]);
+    list_each (note, &notes)
+        report_note("%s", *note);
+    text_list warnings = findings_abridge(&by_severity[SEVERITY_WARNING]);
+    list_each (warning, &warnings)
+        report_warning("%s", *warning);
+    for (size_t i = 0; i < manifest->audit.waivers.count; i++)
+        if (!waivers_used[i])
+            report_warning("%s: this waiver matches no finding; remove it",
+                           manifest_where(manifest, manifest->audit.waivers.items[i].line));
+    return by_severity[SEVERITY_ERROR].count ? fail_with(&by_severity[SEVERITY_ERROR], err) : 0;
+}
