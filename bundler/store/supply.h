@@ -24,7 +24,9 @@ int supply_files(const struct supply *supply, const package_refs *packages, cons
 
 /*
  * Sets results[i] to each package's contents, unpacking while others still download. A conda
- * package's metadata is under info/. What is already unpacked needs no file and no network.
+ * package's metadata is under info/: index.json, paths.json, link.json, about.json, files,
+ * has_prefix and licenses/. The sysroot's locale archives are left out. What is already unpacked
+ * needs no file and no network.
  */
 int supply_unpacked(const struct supply *supply, const package_refs *packages,
                     struct result *results, struct error *err);
@@ -32,5 +34,17 @@ int supply_unpacked(const struct supply *supply, const package_refs *packages,
 /* Fails as an offline supply_files would, without reading a file. Does nothing online. */
 int supply_check_offline(const struct supply *supply, const package_refs *packages,
                          struct error *err);
+
+/* What a package's file is called in from_dir. */
+const char *supply_file_name(const struct package *package);
+
+/* Whether `path` is the package's file. With `trusting`, the right size is enough. */
+enum copy_state {
+    COPY_GOOD,
+    COPY_ABSENT,
+    COPY_UNREADABLE,
+    COPY_DAMAGED
+};
+enum copy_state supply_check_copy(const struct package *package, const char *path, bool trusting);
 
 #endif
