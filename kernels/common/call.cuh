@@ -64,6 +64,7 @@ class Call
     template <typename T>
     void array(const char *name, const T *pointer, int64_t count)
     {
+        static_assert(sizeof(T) == alignof(T), "a struct is not aligned to its size");
         array(name, pointer, count, sizeof(T));
     }
     template <typename T>

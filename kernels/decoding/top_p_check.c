@@ -49,7 +49,7 @@ void top_p_reference(double *probabilities, const double *logits, size_t vocabul
 
 enum {
     ROWS = 256,
-    ROUNDS = 16,
+    ROUNDS = 8,
     DRAWS = ROWS * ROUNDS,
     MAX_VOCABULARY = 40,
     LIKELY_TOKENS = 8

@@ -257,7 +257,7 @@ bundleops_status bundleops_adam_step(bundleops_adam_plan *plan, const void *cons
         adam_check_options(call, *options);
     if (!call.given("plan", plan) || !call.given("grads", grads))
         return call.status();
-    call.array("plan", plan->slots, 1);
+    call.array("plan", plan->slots, 1, alignof(AdamSlot));
     adam_check_grads(call, *plan, grads);
 
     for (int64_t first = 0; first < plan->tensor_count; first += GRADIENTS_PER_LAUNCH) {
