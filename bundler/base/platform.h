@@ -20,7 +20,8 @@
 #define IMAGE_LOCALE_DIR "/usr/lib/locale/C.utf8"
 #define IMAGE_DRIVER_DIR "/usr/local/nvidia/lib64" /* on LD_LIBRARY_PATH; GKE mounts it */
 
-/* The time of every file: 2020-01-01. Not 0, which zip files cannot hold. */
+/* The time of every file. Not 0, which zip files cannot hold. */
 #define IMAGE_TIMESTAMP 1577836800
+#define IMAGE_TIMESTAMP_TEXT "2020-01-01T00:00:00Z"
 
 #endif

@@ -172,3 +172,18 @@ const char *gpu_code_name(struct gpu_code code)
     const char suffix[] = {code.suffix, '\0'};
     return text_format("%s_%d%s", code.ptx ? "compute" : "sm", code.arch, suffix);
 }
+
+text_list gpu_models_served(const gpu_target_list *targets)
+{
+    text_list models = {0};
+    for (size_t i = 0; i < COUNT_OF(gpus); i++) {
+        bool served = false;
+        list_each (target, targets) {
+            struct gpu_code best = {target->arch, target->suffix, target->with_ptx};
+            served |= gpu_code_runs_on(best, gpus[i].arch);
+        }
+        if (served)
+            text_list_extend(&models, text_split(gpus[i].models, ",").items);
+    }
+    return models;
+}

@@ -29,6 +29,9 @@ void gpu_targets_add(gpu_target_list *targets, struct gpu_target target);
 /* Whether the driver can use this code on a GPU of that capability, the driver's age aside. */
 bool gpu_code_runs_on(struct gpu_code code, int arch);
 
+/* The known models that run some of the code compiled for these targets. */
+text_list gpu_models_served(const gpu_target_list *targets);
+
 const char *gpu_code_name(struct gpu_code code); /* "sm_90a", "compute_90" */
 
 #endif

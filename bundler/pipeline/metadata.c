@@ -5,10 +5,10 @@
 #include "compile/loader_cache.h"
 #include "compile/plan.h"
 #include "image/write.h"
+#include "pipeline/record.h"
 
 #define SELFTEST_CONFIG_PATH IMAGE_METADATA_DIR "/image.conf"
 #define HASHES_PATH IMAGE_METADATA_DIR "/files.sha256"
-#define TRIMMED_PATH IMAGE_METADATA_DIR "/untrimmed.sha256"
 
 static const struct owner metadata_owner = {.kind = OWNER_METADATA, .name = "metadata"};
 
@@ -83,7 +83,7 @@ static bool is_replaced_by_engines(const char *path)
     return false;
 }
 
-static const char *present_hashes(const struct tree *tree)
+static const char *file_hashes(const struct tree *tree)
 {
     struct text_stream text;
     FILE *out = text_stream_open(&text);
@@ -93,28 +93,20 @@ static const char *present_hashes(const struct tree *tree)
     return text_stream_close(&text);
 }
 
-static const char *untrimmed_hashes(const struct tree *tree)
-{
-    struct text_stream text;
-    FILE *out = text_stream_open(&text);
-    list_each (entry, &tree->entries)
-        if (entry->untrimmed)
-            hash_print(out, entry->untrimmed, entry->path);
-    return text_stream_close(&text);
-}
-
 int metadata_add(const struct project *project, struct assembly *image, struct error *err)
 {
     struct tree *tree = &image->tree;
+    json_auto_t *record = record_make(project, tree);
+    json_auto_t *sbom = sbom_make(record);
     if (loader_cache_add(project->store, &metadata_owner, tree, err) < 0)
         return -1;
     tree_add_text(tree, &metadata_owner, SELFTEST_CONFIG_PATH, 0644,
                   selftest_config(project, image));
     tree_add_text(tree, &metadata_owner, IMAGE_LOCK_PATH, 0644, lock_to_text(&project->lock));
-    if (project->manifest.image.trim)
-        tree_add_text(tree, &metadata_owner, TRIMMED_PATH, 0644, untrimmed_hashes(tree));
+    tree_add_text(tree, &metadata_owner, IMAGE_RECORD_PATH, 0644, json_to_text(record));
+    tree_add_text(tree, &metadata_owner, IMAGE_SBOM_PATH, 0644, json_to_text(sbom));
     if (tree_seal(tree, err) < 0)
         return -1;
-    tree_add_text(tree, &metadata_owner, HASHES_PATH, 0644, present_hashes(tree));
+    tree_add_text(tree, &metadata_owner, HASHES_PATH, 0644, file_hashes(tree));
     return tree_seal(tree, err);
 }
