@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from support.programs import BUILD, BUNDLE, ROOT, bundle_runner, gpu_is_present
+from support.tiny_stack import TinyProject
 
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 
@@ -14,6 +15,12 @@ CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 def bundle(tmp_path):
     """Runs bundle in tmp_path with a cache of its own: `bundle("lock", path, check=True)`."""
     return bundle_runner(cache=tmp_path / "cache", cwd=tmp_path)
+
+
+@pytest.fixture
+def tiny(tmp_path, bundle):
+    """A project on the stand-in stack, for whole builds with no network."""
+    return TinyProject(tmp_path, bundle)
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "tree/prefix.h"
+#include "unit.h"
 
 #define PLACEHOLDER "/build/placehold_placehold"
 #define PREFIX "/opt/p"

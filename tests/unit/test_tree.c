@@ -1,11 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "tree/tree.h"
+#include "unit.h"
 
 static const struct owner first = {.kind = OWNER_PACKAGE, .name = "first"};
 static const struct owner second = {.kind = OWNER_PACKAGE, .name = "second"};
