@@ -153,6 +153,8 @@ static void order_obey(struct agent *agent, char *line)
         message_send(child->channel.fd, "%s", line);
     else if (text_equal(verb, "stop") && child)
         kill(-child->pid, SIGKILL);
+    else if (text_equal(verb, "ping"))
+        message_send(agent->link.fd, "pong");
     else if (text_equal(verb, "exit"))
         agent->exit_status = number;
 }

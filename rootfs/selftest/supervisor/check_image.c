@@ -54,7 +54,7 @@ static void library_judge(struct job *job, const struct task *task, const struct
     report_add(&job->report, name, finding);
 }
 
-static void libraries_judge(struct job *job, struct task_group *group)
+static void libraries_judge(struct job *job, struct task_group *group, const char *expected)
 {
     group_wait(job, group, WAIT_EACH, job->options.timeout);
     for (size_t i = 0; i < group->count; i++) {
@@ -63,7 +63,7 @@ static void libraries_judge(struct job *job, struct task_group *group)
             if (message_is(&task->replies[j], "library"))
                 library_judge(job, task, &task->replies[j]);
     }
-    group_report(job, group, "library", advice_damaged_image);
+    group_report(job, group, expected, advice_damaged_image);
     group_stop(job, group);
 }
 
@@ -73,11 +73,11 @@ void check_libraries(struct job *job, const struct check *check)
     struct task_group group = group_on_each_host(job, "worker");
     for (size_t i = 0; i < group.count; i++)
         task_ask(group.tasks[i], "libraries");
-    libraries_judge(job, &group);
+    libraries_judge(job, &group, "library");
 
     if (job->image.libraries.count > 0) {
         group = group_on_each_host(job, check->duty);
-        libraries_judge(job, &group);
+        libraries_judge(job, &group, "tried-all");
     }
 }
 

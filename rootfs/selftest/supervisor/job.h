@@ -18,6 +18,7 @@ struct gpu {
 
 struct member {
     struct line_reader link; /* to its agent; at_end once it is lost */
+    double pinged_at;        /* of the oldest ping that it has not answered, or 0 */
     const char *host;        /* NULL until it has joined */
     const char *machine;     /* the host name and boot id, which is what NCCL calls a host */
     const char *address;     /* its end of the link, and the interface that has it */

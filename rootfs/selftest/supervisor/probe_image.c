@@ -164,4 +164,5 @@ void probe_libraries(const struct job *job, const struct message *order)
         else
             reply_finding(name, STATUS_FAIL, advice_damaged_image, "%s", error);
     }
+    reply("tried-all");
 }

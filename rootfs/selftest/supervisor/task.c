@@ -7,18 +7,30 @@
 #include <string.h>
 #include <sys/socket.h>
 
-/* Agents give up on a leader that they don't hear from. */
+/* The leader and the agents each give up on the other when it falls silent. */
 static const double PING_SECONDS = 1;
 /* After one rank fails, the others get this long to show whether the cause lay with them. */
 static const double SETTLE_SECONDS = 0.5;
 /* A rank that said it was waiting no longer ago than this is alive. */
 static const double HEARTBEAT_SECONDS = 2;
 
+/* The next poll then finds the member lost. */
+static void member_drop(struct member *member)
+{
+    shutdown(member->link.fd, SHUT_RDWR);
+}
+
 static void member_send(struct member *member, const char *verb, int number, const char *rest)
 {
-    /* Shutting the link down makes the next poll find the member lost. */
     if (!member->link.at_end && !message_send(member->link.fd, "%s\t%d\t%s", verb, number, rest))
-        shutdown(member->link.fd, SHUT_RDWR);
+        member_drop(member);
+}
+
+static void member_ping(struct member *member)
+{
+    if (!member->link.at_end && member->pinged_at == 0)
+        member->pinged_at = clock_seconds();
+    member_send(member, "ping", 0, "");
 }
 
 static void text_replace(char **place, const char *text)
@@ -187,6 +199,7 @@ static void member_hear(struct job *job, const struct member *member, char *line
 
 static void member_read(struct job *job, struct member *member)
 {
+    member->pinged_at = 0;
     line_reader_fill(&member->link);
     for (char *line; (line = line_reader_next(&member->link));)
         member_hear(job, member, line);
@@ -203,7 +216,7 @@ static void members_listen(struct job *job, double deadline)
     if (clock_seconds() >= next_ping) {
         next_ping = clock_seconds() + PING_SECONDS;
         for (size_t i = 1; i < count; i++)
-            member_send(&job->members[i], "ping", 0, "");
+            member_ping(&job->members[i]);
     }
     struct pollfd *fds = memory_zeroed((count + 1) * sizeof *fds);
     for (size_t i = 0; i < count; i++) {
@@ -211,9 +224,14 @@ static void members_listen(struct job *job, double deadline)
         fds[i] = (struct pollfd){.fd = link->at_end ? -1 : link->fd, .events = POLLIN};
     }
     events_wait(fds, count, fmin(deadline, next_ping));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        struct member *member = &job->members[i];
         if (fds[i].revents)
-            member_read(job, &job->members[i]);
+            member_read(job, member);
+        else if (member->pinged_at > 0 &&
+                 clock_seconds() > member->pinged_at + job->options.timeout)
+            member_drop(member);
+    }
     free(fds);
 }
 

@@ -58,7 +58,7 @@ static void reply_report(struct job *job, const struct task *task, const struct 
 
 static bool has_reported(const struct task *task, const char *expected)
 {
-    return task_reply(task, expected) || task_reply(task, "finding") || !task_succeeded(task);
+    return task_reply(task, expected) || !task_succeeded(task);
 }
 
 /* Returns whether the task is a likely cause of a failure of the whole group. */

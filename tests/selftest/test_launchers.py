@@ -1,0 +1,196 @@
+"""Jobs of several processes: finding each other, sharing GPUs out, and one verdict for all."""
+
+import shutil
+import signal
+import socket
+
+import pytest
+from selftest.node import SHORT, Node, Report, free_port, isolated, wait_until
+
+QUICK = ["--json", "--only", "all-reduce"]
+
+
+def start_job(node, *members, arguments=QUICK, world=None):
+    """Starts one process for each dictionary of variables, rank 0 last."""
+    place = ["--world", world or len(members), "--master", f"127.0.0.1:{free_port()}"]
+    processes = [
+        node.start(*arguments, *place, "--rank", rank, **variables)
+        for rank, variables in reversed(list(enumerate(members)))
+    ]
+    return processes[::-1]
+
+
+def finish(processes):
+    """Rank 0's report, given that the others printed none and all exited alike."""
+    first, *others = map(Report, processes)
+    assert [(other.exit, dict(other)) for other in others] == [(first.exit, {})] * len(others)
+    return first
+
+
+def on_host(name, first_gpu, **variables):
+    rename = isolated("uts", f"hostname {name}")
+    return {"via": rename, "FAKE_FIRST_GPU": first_gpu, **variables}
+
+
+def launcher_variables(launcher, rank, port):
+    """Each launcher's own variables, inside a Slurm step that would mislead."""
+    slurm = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 1, "SLURM_JOB_ID": port, "SLURM_STEP_ID": 0}
+    own = {
+        "torchrun": {"RANK": rank, "WORLD_SIZE": 2, "MASTER_ADDR": "localhost"},
+        "mpirun": {
+            "OMPI_COMM_WORLD_RANK": rank,
+            "OMPI_COMM_WORLD_SIZE": 2,
+            "OMPI_COMM_WORLD_LOCAL_SIZE": 2,
+            "PMIX_NAMESPACE": f"prterun-{port}",
+        },
+        "PMI": {"PMI_RANK": rank, "PMI_SIZE": 2, "MPI_LOCALNRANKS": 2},
+        "srun": {
+            "SLURM_PROCID": rank,
+            "SLURM_STEP_NUM_TASKS": 2,
+            "SLURM_STEP_TASKS_PER_NODE": "1(x2)",
+            "SLURM_STEP_NODELIST": "127.[0-0].0.[1-3,9],localhost",
+        },
+    }[launcher]
+    return {**slurm, **own, **({"MASTER_PORT": port - 1} if launcher == "torchrun" else {})}
+
+
+@pytest.mark.parametrize("launcher", ["torchrun", "mpirun", "PMI", "srun"])
+def test_each_launchers_variables_form_one_job(node, launcher):
+    port = free_port()
+    processes = [
+        node.start(*QUICK, FAKE_GPUS=2, **launcher_variables(launcher, rank, port))
+        for rank in range(2)
+    ]
+    report = finish(processes)
+    assert report["job.rendezvous"]["detail"] == f"2 processes on 1 host, by {launcher}"
+    assert (report.exit, report["gpu.start"]["detail"]) == (0, "2 ranks on 2 GPUs")
+    assert len({join["request"].split()[-1] for join in node.requests("join")}) == 1
+
+
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI's mpirun")
+def test_real_mpirun_gets_one_report_and_the_verdict(node, tmp_path):
+    mpirun = [shutil.which("mpirun"), "--allow-run-as-root", "--oversubscribe", "-np", 2]
+    node.set_faults({"on": "operators", "device": 1, "reply": ["finding\tadam\tfail\twrong"]})
+    report = node.run("--only", "operators", via=mpirun, FAKE_GPUS=2, HOME=tmp_path)
+    assert report.failure("gpu.operators.adam")["detail"].startswith("rank 1 (GPU 1 of ")
+
+
+def test_a_batch_script_and_world_1_are_single_processes(node):
+    assert list(node.run("--only", "cpu", SLURM_PROCID=0, SLURM_NTASKS=8)) == ["image.cpu"]
+    assert list(node.run("--only", "cpu", "--world", 1, RANK=3, WORLD_SIZE=8)) == ["image.cpu"]
+
+
+def test_mpirun_across_nodes_needs_to_know_the_master(node):
+    place = {"OMPI_COMM_WORLD_RANK": 1, "OMPI_COMM_WORLD_SIZE": 4, "OMPI_COMM_WORLD_LOCAL_SIZE": 2}
+    status, _, stderr = node.text(**place)
+    assert status == 2 and "--master" in stderr
+
+
+@pytest.mark.parametrize(
+    ("members", "devices", "detail"),
+    [
+        ([{"FAKE_GPUS": 4}] * 2, [0, 2, 1, 3], "4 ranks on 4 GPUs"),
+        ([{"FAKE_FIRST_GPU": 0}, {"FAKE_FIRST_GPU": 1}], [0, 0], "2 ranks on 2 GPUs"),
+        ([{"FAKE_GPUS": 2}] * 3, [0, 1, 0], "3 ranks on 2 GPUs (shared)"),
+    ],
+    ids=["fewer processes than GPUs", "each bound to its GPU", "more processes than GPUs"],
+)
+def test_gpus_are_dealt_out(node, members, devices, detail):
+    assert finish(start_job(node, *members))["gpu.start"]["detail"] == detail
+    joins = sorted(node.requests("join"), key=lambda join: join["rank"])
+    assert [join["device"] for join in joins] == devices
+
+
+def test_two_hosts_report_as_one(node):
+    node.set_faults({"on": "join", "reply": ["nccl-error\tremote error"]})
+    members = on_host("alpha", 0, FAKE_GPUS=1), on_host("beta", 8, FAKE_GPUS=2)
+    arguments = ["--json", "--only", "network,init"]
+    report = finish(start_job(node, *members, arguments=arguments))
+    assert (report.data["hosts"], report.data["gpus"]) == (2, 3)
+    assert report["host.driver"]["detail"] == "alpha has 1 GPU where other hosts have 2"
+    assert "rank 2 (GPU 1 of beta)" in report.failure("nccl.init")["detail"]
+    assert "NCCL_SOCKET_IFNAME=lo, over which the nodes did reach" in report["nccl.init"]["fix"]
+
+
+def test_one_node_without_gpus_fails_the_job_and_all_without_cannot_test(node):
+    report = finish(start_job(node, on_host("alpha", 0), on_host("beta", 8, FAKE_GPUS=0)))
+    assert report.failure("host.driver")["detail"].startswith("beta: ")
+    finish(start_job(node, {"FAKE_GPUS": 0}, {"FAKE_GPUS": 0})).failure("host.driver", exit=3)
+
+
+def test_a_rank_that_never_came_is_named(node):
+    report = finish(start_job(node, {}, {}, arguments=[*QUICK, *SHORT], world=4))
+    check = report.failure("job.rendezvous")
+    assert check["detail"].startswith("ranks 2, 3 of 4 never came") and "--timeout" in check["fix"]
+
+
+def test_a_rank_that_finds_no_rank_0_says_so_itself(node):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        report = node.run("--rank=1", "--world=2", f"--master=[127.0.0.1]:{port}", "--timeout=0.3")
+    assert (
+        f"127.0.0.1 port {port}: Connection refused" in report.failure("job.rendezvous")["detail"]
+    )
+
+
+def test_a_port_in_use_is_explained(node):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        master = f"127.0.0.1:{taken.getsockname()[1]}"
+        report = node.run("--rank", 0, "--world", 2, "--master", master)
+    assert "--master HOST:PORT" in report.failure("job.rendezvous")["fix"]
+
+
+def test_strangers_on_the_port_do_not_disturb_the_job(node):
+    port = free_port()
+    place = [*QUICK, "--master", f"127.0.0.1:{port}"]
+    leader = node.start(*place, "--rank", 0, "--world", 2)
+    assert node.run(*place, "--rank", 1, "--world", 3).exit == 1
+    with socket.create_connection(("127.0.0.1", port)) as health_probe:
+        health_probe.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+    with socket.create_connection(("127.0.0.1", port)):
+        report = finish([leader, node.start(*place, "--rank", 1, "--world", 2)])
+    assert "claims to be rank 1 of 3" in report.warning("job.rendezvous")["detail"]
+
+
+def test_nodes_must_run_the_same_image(node, tmp_path, selftest_programs):
+    other = Node(tmp_path / "other", selftest_programs)
+    (other.prefix / "share/bundle/files.sha256").write_text("different")
+    place = [*QUICK, "--world", 2, "--master", f"127.0.0.1:{free_port()}"]
+    report = finish([node.start(*place, "--rank", 0), other.start(*place, "--rank", 1)])
+    assert "runs another image" in report.failure("job.rendezvous")["detail"]
+
+
+@pytest.fixture
+def hanging_job(node):
+    def start(*arguments):
+        node.set_faults({"on": "collective", "then": "wait"})
+        members = on_host("alpha", 0), on_host("beta", 8)
+        processes = start_job(node, *members, arguments=["--json", "--only", "nccl", *arguments])
+        node.await_requests("collective", 2)
+        return processes
+
+    return start
+
+
+def test_a_node_that_dies_is_named(node, hanging_job):
+    leader, follower = hanging_job()
+    follower.kill()
+    detail = Report(leader).failure("nccl.all-reduce")["detail"]
+    assert detail.startswith("rank 1 (GPU 0 of beta): lost contact with the self-test on beta")
+    wait_until(lambda: node.survivors() == [])
+
+
+def test_a_node_that_freezes_is_named_and_given_up(node, hanging_job):
+    leader, follower = hanging_job(*SHORT)
+    follower.send_signal(signal.SIGSTOP)
+    assert Report(leader).failure("nccl.all-reduce")["detail"].startswith("rank 1 (GPU 0 of beta)")
+    follower.send_signal(signal.SIGCONT)
+    assert Report(follower).exit == 1 and node.survivors() == []
+
+
+def test_the_others_end_when_rank_0_dies(node, hanging_job):
+    leader, follower = hanging_job()
+    leader.kill()
+    assert "lost contact with rank 0" in Report(follower).failure("job.rendezvous")["detail"]
+    wait_until(lambda: node.survivors() == [])
