@@ -110,7 +110,8 @@ static int name_parse(const char *name, struct gpu_target *target, struct error 
 {
     text_list words = text_split(name, WORD_SEPARATORS);
     bool is_several = strpbrk(name, ",;/") != NULL;
-    target->arch = target->suffix = 0;
+    target->arch = 0;
+    target->suffix = 0;
     for (size_t i = 0; i < COUNT_OF(gpus); i++) {
         text_list models = text_split(gpus[i].models, ",");
         list_each (model, &models) {
