@@ -111,7 +111,7 @@ def test_every_key_arrives(tmp_path):
     assert manifest["audit"] == {
         "libraries": ["libibverbs.so.1"],
         "waive": [
-            ["missing-library", "/opt/bundle/lib/libtk8.6.so", "libX11.so.6", "never loaded"]
+            ["library", "/opt/bundle/lib/libtk8.6.so", "libX11.so.6", "never loaded"]
         ],
     }
 
