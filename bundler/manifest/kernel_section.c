@@ -97,12 +97,24 @@ static int source_find(const struct section *section, const char *key, struct se
                                    "; headers are found beside them, or through `include`");
 }
 
+/* Anywhere else, glob(3) would take two stars for one and silently miss the deeper files. */
+static bool double_stars_are_in_place(const char *pattern)
+{
+    const char *stars = strstr(pattern, "**");
+    return !stars || ((stars == pattern || stars[-1] == '/') && text_starts(stars, ANY_DEPTH) &&
+                      !strstr(stars + strlen(ANY_DEPTH), "**"));
+}
+
 static int sources_find(const struct section *section, struct setting written, text_list *paths)
 {
     if (!strpbrk(written.text, "*?[") ||
         path_exists(manifest_host_path(section->manifest, written.text))) {
         list_push(paths, NULL);
         return source_find(section, "sources", written, &paths->items[0]);
+    }
+    if (!double_stars_are_in_place(written.text)) {
+        section_fail(section, written.line, "kernel.sources: misplaced ** in \"%s\"", written.text);
+        return fail_hint(section->err, "use it once, for whole directories: \"ops/**/*.cu\"");
     }
     *paths = pattern_expand(section->manifest, written.text);
     if (paths->count > 0)

@@ -42,14 +42,16 @@ static const char *key_home(const char *key)
 static int key_refuse(const struct section *section, const struct toml_value *member,
                       const text_list *known)
 {
-    const char *home = key_home(member->key), *all = text_join(known, ", ");
-    text_list nearest = text_nearest(member->key, known, 1);
-    section_fail(section, member->line, "unknown key '%s'", section_key_name(section, member->key));
-    if (home && *home)
-        return fail_hint(section->err, "'%s' belongs under [%s]", member->key, home);
+    const char *home = key_home(member->key);
+    text_list nearest = text_nearest(member->key, known, 1), fixes = {0};
     if (nearest.count)
-        return fail_hint(section->err, "did you mean '%s'?", nearest.items[0]);
-    return fail_hint(section->err, "the keys here are: %s", all);
+        list_push(&fixes, text_format("did you mean '%s'?", nearest.items[0]));
+    if (home && *home)
+        list_push(&fixes, text_format("'%s' belongs under [%s]", member->key, home));
+    if (fixes.count == 0)
+        list_push(&fixes, text_format("the keys here are: %s", text_join(known, ", ")));
+    section_fail(section, member->line, "unknown key '%s'", section_key_name(section, member->key));
+    return fail_hint(section->err, "%s", text_join(&fixes, " If not, "));
 }
 
 int section_check_keys(const struct section *section)
