@@ -1,5 +1,6 @@
 """Builds the real self-test with this machine's nvcc and NCCL, laid out as in an image."""
 
+import contextlib
 import importlib.util
 import os
 import re
@@ -50,10 +51,12 @@ class RealBuild:
         for folder in ("bin", "lib", "objects", "libexec/bundle/kernel-tests", "share/bundle"):
             (prefix / folder).mkdir(parents=True)
 
-    def compile(self, source):
-        output = self.prefix / "objects" / f"{source.parent.name}-{source.name}.o"
+    def compile(self, source, architecture=None):
+        architecture = architecture or self.architecture
+        output = self.prefix / "objects" / f"{source.parent.name}-{source.name}-{architecture}.o"
         if source.suffix == ".cu":
-            command = ["nvcc", *CUDA_FLAGS, f"-arch={self.architecture}"]
+            virtual = architecture.replace("sm_", "compute_")
+            command = ["nvcc", *CUDA_FLAGS, f"-arch={virtual}", f"-code={architecture}"]
         else:
             command = ["cc", *C_FLAGS, f"-I{self.toolkit}/include"]
         output_of(*command, *INCLUDES, "-c", source, "-o", output)
@@ -74,6 +77,18 @@ class RealBuild:
         objects = self.objects_under(KERNELS, suffixes=[".cu"])
         flags = ["-shared", "-Wl,-soname,libbundleops.so", f"-l:{self.cudart}"]
         self.link(self.lib / "libbundleops.so", objects, *flags)
+
+    @contextlib.contextmanager
+    def operators_with(self, source, other_object):
+        """For a while, the operator library has another object in place of this source's."""
+        original = self.objects[source]
+        try:
+            self.objects[source] = other_object
+            self.link_operators()
+            yield
+        finally:
+            self.objects[source] = original
+            self.link_operators()
 
     def copy_libraries(self):
         cudart = find_file(self.toolkit, "libcudart.so.[0-9]*")

@@ -114,16 +114,23 @@ def test_a_kernel_made_wrong_fails(build, tmp_path):
     wrong = tmp_path / "adam.cu"
     wrong.write_text(source.read_text().replace("lr / correction1", "lr / correction2"))
     assert wrong.read_text() != source.read_text()
-    right = build.objects[source]
-    try:
-        build.objects[source] = build.compile(wrong)
-        build.link_operators()
+    with build.operators_with(source, build.compile(wrong)):
         report = run(build.program, "--only", "operators", status=1)
-    finally:
-        build.objects[source] = right
-        build.link_operators()
     failed = [check["name"] for check in report["checks"] if check["status"] == "fail"]
     assert failed == ["gpu.operators.adam"]
+
+
+def test_a_kernel_built_for_another_gpu_gets_the_fix_for_error_209(build):
+    source = KERNELS / "training/flatten.cu"
+    other = "sm_90" if build.architecture.startswith("sm_8") else "sm_80"
+    with build.operators_with(source, build.compile(source, other)):
+        report = run(build.program, "--only", "operators", status=1)
+    assert "target.gpus" in report["gpu.operators.flatten"]["fix"]
+
+
+def test_hidden_gpus_cannot_be_tested(command):
+    report = run(*command, "--only", "driver", status=3, CUDA_VISIBLE_DEVICES="-1")
+    assert "(CUDA error 100)" in report["host.driver"]["detail"]
 
 
 def test_one_wrong_value_in_a_collective_fails(build, tmp_path):

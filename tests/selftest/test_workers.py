@@ -60,9 +60,9 @@ def test_a_lone_gpu_is_compared_with_its_rating(node):
 def test_the_peer_matrix(node):
     check = node.run("--only", "peer-to-peer", FAKE_GPUS=3)["gpu.peer-to-peer"]
     assert check["detail"].startswith("6 of 6 paths") and len(check["measurements"]) == 9
-    node.set_faults({"on": "peers", "reply": ["peer\t0\t1\t1\t300\t0", "peer\t1\t0\t1\t9\t0"]})
+    node.set_faults({"on": "peers", "reply": ["peer\t0\t1\t1\t300\t0", "peer\t1\t0\t1\t2\t0"]})
     report = node.run("--only", "peer-to-peer", FAKE_GPUS=2)
-    assert report.warning("gpu.peer-to-peer")["detail"].startswith("GPU 1 to GPU 0: 9.0 GB/s")
+    assert report.warning("gpu.peer-to-peer")["detail"].startswith("GPU 1 to GPU 0: only 2.0")
     node.set_faults({"on": "peers", "reply": ["peer\t0\t1\t1\t300\t12"]})
     check = node.run("--only", "peer-to-peer", FAKE_GPUS=2).failure("gpu.peer-to-peer")
     assert check["detail"] == "GPU 0 to GPU 1: 12 values arrived wrong" and "ACS" in check["fix"]

@@ -24,7 +24,8 @@ static const struct column speed_columns[] = {
 static const struct column peer_columns[] = {{"host", false}, {"from", true},     {"to", true},
                                              {"path", false}, {"gb_per_s", true}, {0}};
 
-static const double SLOW_LINK_SHARE = 0.25;
+/* GB/s. Pairs are not compared with each other: healthy nodes mix NVLink and PCIe. */
+static const double DIRECT_PATH_FLOOR = 4;
 
 /* Whatever a worker sent, the report must hold a finite number. */
 static double rate_parse(const char *text)
@@ -156,8 +157,7 @@ static bool is_link(const struct message *reply)
 }
 
 /* peer FROM TO DIRECT RATE WRONG */
-static void peer_judge(struct job *job, const struct task *task, const struct message *peer,
-                       double best)
+static void peer_judge(struct job *job, const struct task *task, const struct message *peer)
 {
     static const char fix[] = "Turn off PCIe ACS and the IOMMU on bare metal, and check NVLink "
                               "(nvidia-smi topo -m). NCCL_P2P_DISABLE=1 is a slower stopgap.";
@@ -172,9 +172,9 @@ static void peer_judge(struct job *job, const struct task *task, const struct me
     if (!text_equal(peer->field[4], "0"))
         report_say(&job->report, STATUS_FAIL, fix, "%s: %s values arrived wrong", pair,
                    peer->field[4]);
-    else if (direct && rate < SLOW_LINK_SHARE * best)
-        report_say(&job->report, STATUS_WARN, fix,
-                   "%s: %.1f GB/s, where the best pair reaches %.0f", pair, rate, best);
+    else if (direct && rate < DIRECT_PATH_FLOOR)
+        report_say(&job->report, STATUS_WARN, fix, "%s: only %.1f GB/s on a direct path", pair,
+                   rate);
 }
 
 static void matrix_judge(struct job *job, const struct task *task)
@@ -194,7 +194,7 @@ static void matrix_judge(struct job *job, const struct task *task)
     }
     for (const struct message *reply = task->replies; reply < end; reply++)
         if (message_is(reply, "peer"))
-            peer_judge(job, task, reply, high);
+            peer_judge(job, task, reply);
     if (pairs > 0)
         report_add(&job->report, "",
                    (struct finding){STATUS_PASS, task->label,
