@@ -90,6 +90,12 @@ void buffer_drop(void *pointer_to_buffer)
     free(*(void **)pointer_to_buffer);
 }
 
+bool bytes_are_zero(const void *bytes, size_t size)
+{
+    const char *first = bytes;
+    return size == 0 || (*first == 0 && memcmp(first, first + 1, size - 1) == 0);
+}
+
 void *list_make_room(void *items, size_t item_size, size_t count, size_t *capacity)
 {
     if (count + 1 < *capacity)

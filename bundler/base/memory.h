@@ -6,6 +6,7 @@
 #ifndef BUNDLE_BASE_MEMORY_H
 #define BUNDLE_BASE_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -27,6 +28,8 @@ void keep_release_all(void);
 /* `scoped(buffer_drop) char *bytes = buffer_new(size);` Not zeroed. */
 void *buffer_new(size_t size);
 void buffer_drop(void *pointer_to_buffer);
+
+bool bytes_are_zero(const void *bytes, size_t size);
 
 /* A growing array in kept memory; zero is empty. Growing moves the items. */
 #define LIST(type)                                                                                 \

@@ -81,3 +81,13 @@ int output_save(const char *path, const void *bytes, size_t size, struct error *
         return -1;
     return output_commit(&output, err);
 }
+
+int output_check_apart(const char *path, const char *input, struct error *err)
+{
+    struct stat written, read;
+    if (stat(path, &written) < 0 || stat(input, &read) < 0 || written.st_dev != read.st_dev ||
+        written.st_ino != read.st_ino)
+        return 0;
+    fail_usage(err, "writing %s would destroy the input %s", path, input);
+    return fail_hint(err, "choose another name for the output");
+}

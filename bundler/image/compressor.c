@@ -26,7 +26,7 @@ static const struct {
     [EFFORT_THOROUGH] = {.gzip_level = 6, .zstd_level = 7, .least_gain_percent = 3},
 };
 
-struct member {
+struct gzip_member {
     unsigned char *bytes;
     size_t size;
 };
@@ -35,7 +35,7 @@ struct compressor {
     enum compression compression;
     ZSTD_CCtx *zstd;
     struct libdeflate_compressor *deflaters[EFFORT_COUNT];
-    struct member zeros[CHUNK_MOST_PLAIN / BLOCK_SIZE + 1]; /* by the number of blocks */
+    struct gzip_member zeros[CHUNK_MOST_PLAIN / BLOCK_SIZE + 1]; /* by the number of blocks */
 };
 
 struct compressor *compressor_new(enum compression compression)
@@ -71,7 +71,7 @@ static size_t gzip_by_search(struct compressor *compressor, enum effort effort,
 static size_t gzip_zeros(struct compressor *compressor, const unsigned char *plain, size_t size,
                          unsigned char *packed)
 {
-    struct member *member = &compressor->zeros[size / BLOCK_SIZE];
+    struct gzip_member *member = &compressor->zeros[size / BLOCK_SIZE];
     if (!member->bytes) {
         member->size = gzip_by_search(compressor, EFFORT_THOROUGH, plain, size, packed);
         member->bytes = memcpy(buffer_new(member->size), packed, member->size);
@@ -104,11 +104,6 @@ static enum method method_by_sample(struct compressor *compressor, enum effort e
     return searched + least_gain <= coded ? METHOD_SEARCH : METHOD_HUFFMAN;
 }
 
-static bool block_is_zeros(const unsigned char *block)
-{
-    return block[0] == 0 && memcmp(block, block + 1, BLOCK_SIZE - 1) == 0;
-}
-
 static void methods_choose(struct compressor *compressor, enum effort effort,
                            const unsigned char *plain, size_t size, enum method *methods)
 {
@@ -116,7 +111,7 @@ static void methods_choose(struct compressor *compressor, enum effort effort,
     size_t since_sample = 0;
     for (size_t at = 0; at < size; at += BLOCK_SIZE) {
         bool is_whole = size - at >= BLOCK_SIZE;
-        if (is_whole && block_is_zeros(plain + at)) {
+        if (is_whole && bytes_are_zero(plain + at, BLOCK_SIZE)) {
             *methods++ = METHOD_ZEROS;
             since_sample = 0;
             continue;

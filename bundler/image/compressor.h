@@ -2,10 +2,8 @@
 #ifndef BUNDLE_IMAGE_COMPRESSOR_H
 #define BUNDLE_IMAGE_COMPRESSOR_H
 
+#include "image/limits.h"
 #include "manifest/manifest.h"
-
-#define CHUNK_MOST_PLAIN MIB
-#define CHUNK_MOST_PACKED (CHUNK_MOST_PLAIN + 64 * KIB)
 
 enum effort {
     EFFORT_QUICK,

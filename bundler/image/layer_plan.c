@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/files.h"
+#include "image/limits.h"
 
 enum section {
     SECTION_BASE,

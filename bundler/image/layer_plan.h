@@ -7,8 +7,6 @@
 
 #include "tree/tree.h"
 
-#define IMAGE_MOST_LAYERS 60
-
 /* The name of the OWNER_COMPILED that holds the packages' bytecode, which seldom changes. */
 #define OWNER_NAME_BYTECODE "bytecode"
 

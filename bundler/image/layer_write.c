@@ -12,7 +12,6 @@
 
 #define BLOB_NAME "blob"
 #define FACTS_NAME "facts"
-#define WHITEOUT_PREFIX ".wh."
 #define LEAST_SIZE_FOR_HARD_LINK (64 * KIB)
 
 /* What only the writer of a blob knows, stored beside it. */
@@ -142,10 +141,10 @@ static struct tar_member member_for(struct tar_writer *writer, const struct entr
 
 static int entry_put(struct tar_writer *writer, const struct entry *entry, struct error *err)
 {
-    if (text_starts(path_name(entry->path), WHITEOUT_PREFIX)) {
+    if (text_starts(path_name(entry->path), TAR_WHITEOUT_PREFIX)) {
         fail(err, "cannot pack %s: container engines take such a name as an order to delete a file",
              entry->path);
-        return fail_hint(err, "rename it so that it does not start with " WHITEOUT_PREFIX);
+        return fail_hint(err, "rename it so that it does not start with " TAR_WHITEOUT_PREFIX);
     }
     struct tar_member member = member_for(writer, entry);
     if (header_put(writer, &member, err) < 0)

@@ -30,6 +30,12 @@ const char *oci_blob_path(const struct oci_blob *blob)
     return text_format(OCI_BLOB_DIR "%s", digest_hex(&blob->digest));
 }
 
+const char *oci_layer_title(const struct oci_image *image, const struct oci_layer *layer)
+{
+    return text_format("layer %td (%s: %s; %s)", layer - image->layers.items + 1, layer->kind,
+                       text_join(&layer->owners, ", "), oci_blob_path(&layer->blob));
+}
+
 struct tar_member oci_member(const char *name, uint64_t size)
 {
     if (text_ends(name, "/"))

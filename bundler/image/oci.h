@@ -3,7 +3,7 @@
 #define BUNDLE_IMAGE_OCI_H
 
 #include "base/digest.h"
-#include "base/text.h"
+#include "base/json.h"
 #include "image/tar.h"
 #include "manifest/manifest.h"
 
@@ -61,6 +61,14 @@ const char *oci_manifest_text(const struct oci_image *image);
 const char *oci_index_text(const struct oci_image *image);
 const char *oci_docker_text(const struct oci_image *image);
 extern const char oci_layout_text[];
+
+/* The way back, for documents that are not trusted; in this order. Offsets are left at 0. */
+int oci_index_parse(const json_t *index, struct oci_image *image, struct error *err);
+int oci_manifest_parse(const json_t *manifest, struct oci_image *image, struct error *err);
+int oci_config_parse(const json_t *config, struct oci_image *image, struct error *err);
+
+/* For messages: "layer 3 (packages: nccl 2.26.5.1; blobs/sha256/...)". */
+const char *oci_layer_title(const struct oci_image *image, const struct oci_layer *layer);
 
 /* A member of the archive itself; a name that ends with a slash is a directory's. */
 struct tar_member oci_member(const char *name, uint64_t size);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/platform.h"
 
 static_assert(sizeof(struct tar_header) == TAR_BLOCK_SIZE, "a header is one block");
@@ -29,20 +28,6 @@ static void number_put(char *field, size_t width, uint64_t number)
     field[0] = (char)BINARY_MARK;
 }
 
-static uint64_t number_get(const char *field, size_t width)
-{
-    const unsigned char *bytes = (const unsigned char *)field;
-    uint64_t number = 0;
-    if (bytes[0] == BINARY_MARK) {
-        for (size_t i = 1; i < width; i++)
-            number = number << CHAR_BIT | bytes[i];
-    } else {
-        for (size_t i = 0; i < width - 1; i++)
-            number = number << OCTAL_BITS | bytes[i] % 8;
-    }
-    return number;
-}
-
 static void checksum_put(struct tar_header *header)
 {
     memset(header->checksum, ' ', sizeof header->checksum);
@@ -65,18 +50,6 @@ struct tar_header tar_header_make(const struct tar_member *member)
     number_put(header.time, sizeof header.time, IMAGE_TIMESTAMP);
     checksum_put(&header);
     return header;
-}
-
-bool tar_header_parse(const struct tar_header *header, struct tar_member *member)
-{
-    *member = (struct tar_member){
-        .name = keep_copy(header->name, TAR_NAME_SIZE),
-        .type = (enum tar_type)header->type,
-        .mode = (mode_t)number_get(header->mode, sizeof header->mode),
-        .size = number_get(header->size, sizeof header->size),
-    };
-    struct tar_header expected = tar_header_make(member);
-    return memcmp(header, &expected, sizeof expected) == 0;
 }
 
 size_t tar_padding(uint64_t size)

@@ -5,7 +5,6 @@
 #ifndef BUNDLE_IMAGE_TAR_H
 #define BUNDLE_IMAGE_TAR_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -15,6 +14,9 @@ enum {
     TAR_END_SIZE = 2 * TAR_BLOCK_SIZE, /* of zeros */
     TAR_NAME_SIZE = 100,
 };
+
+/* In a layer, a file named so deletes another. */
+#define TAR_WHITEOUT_PREFIX ".wh."
 
 enum tar_type {
     TAR_REGULAR = '0',
@@ -40,9 +42,6 @@ struct tar_header {
 extern const char tar_zeros[TAR_END_SIZE];
 
 struct tar_header tar_header_make(const struct tar_member *member);
-
-/* The name, type, mode and size. False unless tar_header_make would give these very bytes. */
-bool tar_header_parse(const struct tar_header *header, struct tar_member *member);
 
 /* How many zeros follow `size` bytes of data. */
 size_t tar_padding(uint64_t size);

@@ -1,0 +1,113 @@
+#include "image/verify.h"
+#include "base/json.h"
+#include "cli/command.h"
+#include "image/signature.h"
+
+struct origin {
+    struct key key;
+    const char *signature_path;
+    struct signature signature;
+};
+
+static void origin_drop(struct origin *origin)
+{
+    key_drop(&origin->key);
+}
+
+static int origin_read(struct origin *origin, const struct call *call, struct error *err)
+{
+    const char *key_path = call_value(call, "key");
+    origin->signature_path = call_value(call, "signature");
+    if (!key_path)
+        return origin->signature_path ? fail_usage(err, "--signature needs --key") : 0;
+    if (!origin->signature_path)
+        origin->signature_path = text_format("%s" SIGNATURE_SUFFIX, call->operands.items[0]);
+    if (key_read_public(&origin->key, key_path, err) < 0)
+        return -1;
+    return signature_read(origin->signature_path, &origin->signature, err);
+}
+
+static int origin_check(const struct origin *origin, const char *path, const struct digest *digest,
+                        struct error *err)
+{
+    if (!origin->key.path || signature_fits(&origin->signature, &origin->key, digest))
+        return 0;
+    fail(err,
+         "the signature %s does not match: it is for a file other than %s, or from a key "
+         "other than %s",
+         origin->signature_path, path, origin->key.path);
+    return fail_hint(err, "do not use the file until its maker has signed it with that key");
+}
+
+static void result_print(const struct image_file *file, const struct verified *verified,
+                         const struct origin *origin)
+{
+    const struct oci_image *image = &verified->image;
+    if (origin->key.path)
+        printf("%s is intact, and signed with %s\n", file->path, origin->key.path);
+    else
+        printf("%s is intact; no signature was checked\n", file->path);
+    printf("sha256  %s\n", digest_hex(&verified->file_digest));
+    if (file->format == FILE_FORMAT_OCI)
+        printf("digest  %s\n", oci_digest_text(&image->manifest.digest));
+}
+
+static void result_print_json(const struct image_file *file, const struct verified *verified,
+                              const struct origin *origin)
+{
+    const struct oci_image *image = &verified->image;
+    json_auto_t *result =
+        json_pack("{so? ss sI ss sb}", "file", json_string(file->path), "format",
+                  file_format_name(file->format), "size", (json_int_t)file->size, "sha256",
+                  digest_hex(&verified->file_digest), "signed", origin->key.path != NULL);
+    if (file->format == FILE_FORMAT_OCI) {
+        json_object_set_new(result, "digest",
+                            json_string(oci_digest_text(&image->manifest.digest)));
+        json_object_set_new(result, "layers", json_integer((json_int_t)image->layers.count));
+    }
+    fputs(json_to_text(result), stdout);
+}
+
+static int verify_run(const struct call *call, struct error *err)
+{
+    scoped(image_file_drop) struct image_file file = {0};
+    scoped(origin_drop) struct origin origin = {0};
+    if (image_file_open(&file, call->operands.items[0], err) < 0 ||
+        origin_read(&origin, call, err) < 0)
+        return -1;
+    if (file.format == FILE_FORMAT_UNKNOWN && !origin.key.path)
+        return image_fail_format(&file, "an image or a delta", err);
+
+    struct verified verified = {0};
+    if (image_verify(&file, VERIFY_LAYERS, &verified, err) < 0 ||
+        origin_check(&origin, file.path, &verified.file_digest, err) < 0)
+        return -1;
+    if (call_flag(call, "json"))
+        result_print_json(&file, &verified, &origin);
+    else
+        result_print(&file, &verified, &origin);
+    return EXIT_DONE;
+}
+
+const struct command command_verify = {
+    .name = "verify",
+    .operands = "FILE",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "Check that an image or a delta is intact, and who signed it",
+    .description = "Checks every digest in FILE and names the part that is damaged. Digests show "
+                   "accidents; only a signature shows that nobody has replaced the file. With "
+                   "--key, a signature that is missing or from another key is a failure.",
+    .examples = "bundle verify trainer.tar\n"
+                "bundle verify trainer.tar --key release.pub",
+    .options =
+        (const struct command_option[]){
+            {.name = "key", .value = "FILE", .help = "the signer's public key, in PEM form"},
+            {.name = "signature",
+             .value = "FILE",
+             .help = "the signature (default: the file's name plus " SIGNATURE_SUFFIX ")"},
+            OPTION_JSON,
+            {0},
+        },
+    .run = verify_run,
+};

@@ -1,0 +1,16 @@
+/*
+ * Formats with no digests of their own end with one line, "bundle-sha256 HEX\n", which covers all
+ * before it.
+ */
+#ifndef BUNDLE_IMAGE_TRAILER_H
+#define BUNDLE_IMAGE_TRAILER_H
+
+#include "image/format.h"
+
+#define TRAILER_PREFIX "bundle-sha256 "
+#define TRAILER_SIZE (sizeof TRAILER_PREFIX - 1 + DIGEST_HEX_LENGTH + 1)
+
+const char *trailer_text(const struct digest *of_all_before);
+int trailer_check(const struct image_file *file, struct error *err);
+
+#endif
