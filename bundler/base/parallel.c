@@ -29,6 +29,14 @@ void parallel_set_cancelled(bool cancelled)
     all_cancelled = cancelled;
 }
 
+int parallel_check_cancelled(struct error *err)
+{
+    if (!all_cancelled)
+        return 0;
+    errno = ECANCELED;
+    return fail_errno(err, "stopped");
+}
+
 static void *task_main(void *argument)
 {
     struct task *task = argument;
@@ -69,19 +77,11 @@ struct loop {
     struct error *err;
 };
 
-static int loop_step(const struct loop *loop, size_t index, struct error *err)
-{
-    if (!all_cancelled)
-        return loop->work(loop->context, index, err);
-    errno = ECANCELED;
-    return fail_errno(err, "stopped");
-}
-
 static int loop_serve(void *context, struct error *err)
 {
     struct loop *loop = context;
     for (size_t index; (index = loop->next++) < loop->count;) {
-        if (loop_step(loop, index, err) >= 0)
+        if (parallel_check_cancelled(err) == 0 && loop->work(loop->context, index, err) >= 0)
             continue;
         loop->next = loop->count;
         pthread_mutex_lock(&loop->mutex);

@@ -23,6 +23,7 @@ int parallel_for_on(size_t threads, size_t count, parallel_work *work, void *con
 
 /* While set, every loop stops early and fails with ECANCELED: other work has already failed. */
 void parallel_set_cancelled(bool cancelled);
+int parallel_check_cancelled(struct error *err); /* for work that runs long */
 
 /* One piece of work beside the caller's: `scoped(task_drop) struct task task = {0};` */
 typedef int task_work(void *context, struct error *err);

@@ -2,10 +2,14 @@
 #include "cli/command.h"
 
 /* clang-format off */
-#define EACH_COMMAND(apply) \
-    apply(init) \
-    apply(generate) \
-    apply(help)
+#define EACH_COMMAND(entry) \
+    entry(init) \
+    entry(verify) \
+    entry(sign) \
+    entry(delta) \
+    entry(apply) \
+    entry(generate) \
+    entry(help)
 /* clang-format on */
 
 #define DECLARATION(name) extern const struct command command_##name;

@@ -3,48 +3,49 @@
 #include "cli/command.h"
 #include "image/signature.h"
 
-struct origin {
+/* Who is said to have made the file. Without --key it is empty. */
+struct claim {
     struct key key;
     const char *signature_path;
     struct signature signature;
 };
 
-static void origin_drop(struct origin *origin)
+static void claim_drop(struct claim *claim)
 {
-    key_drop(&origin->key);
+    key_drop(&claim->key);
 }
 
-static int origin_read(struct origin *origin, const struct call *call, struct error *err)
+static int claim_read(struct claim *claim, const struct call *call, struct error *err)
 {
     const char *key_path = call_value(call, "key");
-    origin->signature_path = call_value(call, "signature");
+    claim->signature_path = call_value(call, "signature");
     if (!key_path)
-        return origin->signature_path ? fail_usage(err, "--signature needs --key") : 0;
-    if (!origin->signature_path)
-        origin->signature_path = text_format("%s" SIGNATURE_SUFFIX, call->operands.items[0]);
-    if (key_read_public(&origin->key, key_path, err) < 0)
+        return claim->signature_path ? fail_usage(err, "--signature needs --key") : 0;
+    if (!claim->signature_path)
+        claim->signature_path = text_format("%s" SIGNATURE_SUFFIX, call->operands.items[0]);
+    if (key_read_public(&claim->key, key_path, err) < 0)
         return -1;
-    return signature_read(origin->signature_path, &origin->signature, err);
+    return signature_read(claim->signature_path, &claim->signature, err);
 }
 
-static int origin_check(const struct origin *origin, const char *path, const struct digest *digest,
-                        struct error *err)
+static int claim_check(const struct claim *claim, const char *path, const struct digest *digest,
+                       struct error *err)
 {
-    if (!origin->key.path || signature_fits(&origin->signature, &origin->key, digest))
+    if (!claim->key.path || signature_fits(&claim->signature, &claim->key, digest))
         return 0;
     fail(err,
          "the signature %s does not match: it is for a file other than %s, or from a key "
          "other than %s",
-         origin->signature_path, path, origin->key.path);
+         claim->signature_path, path, claim->key.path);
     return fail_hint(err, "do not use the file until its maker has signed it with that key");
 }
 
 static void result_print(const struct image_file *file, const struct verified *verified,
-                         const struct origin *origin)
+                         const struct claim *claim)
 {
     const struct oci_image *image = &verified->image;
-    if (origin->key.path)
-        printf("%s is intact, and signed with %s\n", file->path, origin->key.path);
+    if (claim->key.path)
+        printf("%s is intact, and signed with %s\n", file->path, claim->key.path);
     else
         printf("%s is intact; no signature was checked\n", file->path);
     printf("sha256  %s\n", digest_hex(&verified->file_digest));
@@ -53,13 +54,13 @@ static void result_print(const struct image_file *file, const struct verified *v
 }
 
 static void result_print_json(const struct image_file *file, const struct verified *verified,
-                              const struct origin *origin)
+                              const struct claim *claim)
 {
     const struct oci_image *image = &verified->image;
     json_auto_t *result =
         json_pack("{so? ss sI ss sb}", "file", json_string(file->path), "format",
                   file_format_name(file->format), "size", (json_int_t)file->size, "sha256",
-                  digest_hex(&verified->file_digest), "signed", origin->key.path != NULL);
+                  digest_hex(&verified->file_digest), "signed", claim->key.path != NULL);
     if (file->format == FILE_FORMAT_OCI) {
         json_object_set_new(result, "digest",
                             json_string(oci_digest_text(&image->manifest.digest)));
@@ -71,21 +72,21 @@ static void result_print_json(const struct image_file *file, const struct verifi
 static int verify_run(const struct call *call, struct error *err)
 {
     scoped(image_file_drop) struct image_file file = {0};
-    scoped(origin_drop) struct origin origin = {0};
+    scoped(claim_drop) struct claim claim = {0};
     if (image_file_open(&file, call->operands.items[0], err) < 0 ||
-        origin_read(&origin, call, err) < 0)
+        claim_read(&claim, call, err) < 0)
         return -1;
-    if (file.format == FILE_FORMAT_UNKNOWN && !origin.key.path)
+    if (file.format == FILE_FORMAT_UNKNOWN && !claim.key.path)
         return image_fail_format(&file, "an image or a delta", err);
 
     struct verified verified = {0};
     if (image_verify(&file, VERIFY_LAYERS, &verified, err) < 0 ||
-        origin_check(&origin, file.path, &verified.file_digest, err) < 0)
+        claim_check(&claim, file.path, &verified.file_digest, err) < 0)
         return -1;
     if (call_flag(call, "json"))
-        result_print_json(&file, &verified, &origin);
+        result_print_json(&file, &verified, &claim);
     else
-        result_print(&file, &verified, &origin);
+        result_print(&file, &verified, &claim);
     return EXIT_DONE;
 }
 

@@ -1,6 +1,7 @@
 #include "image/chunk_pool.h"
 
 #include <libdeflate.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>
@@ -25,6 +26,7 @@ struct chunk_pool {
     size_t count;
     chunk_pool_work *work;
     void *context;
+    atomic_size_t next;
 
     pthread_mutex_t mutex; /* guards what follows, and each chunk's `is_packed` */
     pthread_cond_t chunk_waits, chunk_packed;
@@ -60,10 +62,12 @@ static void pool_help(struct chunk_pool *pool)
     pthread_mutex_unlock(&pool->mutex);
 }
 
-/* Indexes are handed out in order, so a helper starts only once all of the work has. */
-static int pool_serve(void *context, size_t index, struct error *err)
+/* By the pool's own count, a thread becomes a helper only once all of the work has started. */
+static int pool_serve(void *context, size_t turn, struct error *err)
 {
+    (void)turn;
     struct chunk_pool *pool = context;
+    size_t index = pool->next++;
     if (index >= pool->count) {
         pool_help(pool);
         return 0;

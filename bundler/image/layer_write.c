@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "base/report.h"
 #include "base/version.h"
 #include "image/chunk_pool.h"
@@ -92,7 +93,7 @@ static int file_put(struct tar_writer *writer, const struct content *content, st
         if (got == 0)
             break;
         hasher_add(writer->file_hasher, block, got);
-        if (tar_put(writer, block, got, err) < 0)
+        if (parallel_check_cancelled(err) < 0 || tar_put(writer, block, got, err) < 0)
             return -1;
         progress_add(writer->batch->progress, got);
         left -= got;
