@@ -53,6 +53,7 @@ static struct digest verdict_key(const struct audit_subject *subject)
     tree_hash(subject->tree, hasher);
     hasher_add_text(hasher, env_get(subject->env, "LD_LIBRARY_PATH"));
     hasher_add_text(hasher, env_get(subject->env, "LD_PRELOAD"));
+    hasher_add_text(hasher, env_get(subject->env, "PATH"));
     hasher_add_text(hasher, subject->stack->python_series);
     hasher_add_number(hasher, subject->stack->ptx_loads);
     hasher_add_text(hasher, subject->manifest->target.driver.text);
@@ -70,7 +71,7 @@ static int findings_collect(const struct audit_subject *subject, struct findings
                             struct error *err)
 {
     struct survey survey;
-    if (survey_take(subject, &survey, err) < 0)
+    if (survey_take(subject, &survey, err) < 0 || scripts_check(&survey, err) < 0)
         return -1;
     programs_check(&survey);
     python_check(&survey);

@@ -13,6 +13,9 @@ void python_check(struct survey *survey);
 /* The user's other libraries. Call it last: it skips those that some load has covered. */
 void loose_libraries_check(struct survey *survey);
 
+/* The "#!" lines of the user's scripts. */
+int scripts_check(struct survey *survey, struct error *err);
+
 void conflicts_check(struct survey *survey);
 void gpu_code_check(struct survey *survey);
 

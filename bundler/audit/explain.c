@@ -68,16 +68,19 @@ void library_explain(const struct survey *survey, struct finding *finding)
 {
     const char *name = path_name(finding->needs), *family = library_family(name);
     text_list relatives = {0};
+    const struct entry *namesake = NULL; /* of several, a broken one is the likelier cause */
     list_each (entry, &survey->tree->entries) {
         const char *other = path_name(entry->path);
         if (!text_starts(other, family) || strstr(entry->path, "/stubs/"))
             continue;
-        if (text_equal(other, name)) {
-            misplaced_explain(survey, entry, finding);
-            return;
-        }
+        if (text_equal(other, name) && (!namesake || !survey_object(survey, entry->path)))
+            namesake = entry;
         if (relatives.count < MOST_ALTERNATIVES && map_get(&survey->object_by_path, entry->path))
             list_push(&relatives, entry_describe(entry));
+    }
+    if (namesake) {
+        misplaced_explain(survey, namesake, finding);
+        return;
     }
     if (relatives.count)
         finding->instead = text_format("the image has %s", text_join(&relatives, ", "));

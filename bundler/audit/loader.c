@@ -15,13 +15,23 @@ static bool is_loadable(const struct survey *survey, const char *path)
     return object && object->native;
 }
 
-static const char *dirs_search(const struct survey *survey, const text_list *dirs, const char *name)
+/* The loader passes over a library for another CPU, but gives up at a file that is no library. */
+static bool ends_search(const struct survey *survey, const char *path)
+{
+    const struct object *object = survey_object(survey, path);
+    return object ? object->native : tree_resolve(survey->tree, path) != NULL;
+}
+
+typedef bool path_test(const struct survey *survey, const char *path);
+
+static const char *dirs_search(const struct survey *survey, const text_list *dirs, const char *name,
+                               path_test *accepts)
 {
     list_each (dir, dirs) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", *dir, name);
         const struct entry *entry = map_get(&survey->tree->by_path, path);
-        if (entry && is_loadable(survey, entry->path))
+        if (entry && accepts(survey, entry->path))
             return entry->path;
     }
     return NULL;
@@ -33,7 +43,7 @@ static const char *rpaths_search(const struct survey *survey, const struct membe
     const char *path = NULL;
     for (const struct member *member = asker; member && !path; member = member->parent)
         if (!member->object->dynamic.runpath)
-            path = dirs_search(survey, &member->own_dirs, name);
+            path = dirs_search(survey, &member->own_dirs, name, ends_search);
     return path;
 }
 
@@ -48,14 +58,14 @@ static const char *library_search(const struct survey *survey, const struct memb
     bool has_runpath = asker && asker->object->dynamic.runpath;
     const char *path = has_runpath ? NULL : rpaths_search(survey, asker, name);
     if (!path)
-        path = dirs_search(survey, &survey->env_dirs, name);
+        path = dirs_search(survey, &survey->env_dirs, name, ends_search);
     if (!path && has_runpath)
-        path = dirs_search(survey, &asker->own_dirs, name);
+        path = dirs_search(survey, &asker->own_dirs, name, ends_search);
     if (!path && text_matches_any(name, cached_names))
-        path = dirs_search(survey, &survey->cached_dirs, name);
+        path = dirs_search(survey, &survey->cached_dirs, name, is_loadable);
     if (!path && !(asker && asker->object->dynamic.no_default_dirs))
-        path = dirs_search(survey, &survey->default_dirs, name);
-    return path;
+        path = dirs_search(survey, &survey->default_dirs, name, ends_search);
+    return path && is_loadable(survey, path) ? path : NULL;
 }
 
 const char *loader_search(const struct survey *survey, const char *name)

@@ -182,6 +182,29 @@ static void zlib_check(const struct python *python, const struct load *load)
     }
 }
 
+/* A directory may hold one module for each of several Pythons. */
+static void other_python_check(const struct python *python, const struct entry *entry)
+{
+    const char *suffix = strstr(path_name(entry->path), ".cpython-");
+    if (entry->owner->kind != OWNER_FILES || !suffix)
+        return;
+    const char *ours = text_format("%.*s%s", (int)(suffix - entry->path), entry->path, python->tag);
+    list_each (extension, &python->extensions)
+        if (text_starts((*extension)->entry->path, ours))
+            return;
+    findings_add(&python->survey->findings,
+                 (struct finding){
+                     .check = CHECK_INTERPRETER,
+                     .severity = SEVERITY_WARNING,
+                     .file = entry->path,
+                     .message = text_format("%s is for another Python, and cannot be imported",
+                                            entry_describe(entry)),
+                     .instead = text_format("the image has Python %s",
+                                            python->survey->subject->stack->python_series),
+                     .fix = "set versions.python to match, or build it as an [[extension]]",
+                 });
+}
+
 void python_check(struct survey *survey)
 {
     const char *series = survey->subject->stack->python_series;
@@ -195,6 +218,8 @@ void python_check(struct survey *survey)
     zlib_check(&python, python.interpreter);
     imports_collect(&python);
     shared_collect(&python);
+    list_each (object, &survey->objects)
+        other_python_check(&python, (*object)->entry);
 
     const struct preloader preloader = {preloaded_find, &python};
     const struct owner *owner = NULL;

@@ -12,6 +12,7 @@
 
 /* Cubins without functions take up to 1,700 bytes; those with one, from about as many. */
 #define SMALL_CUBIN_SIZE (2 * KIB)
+#define SYMBOL_SECTION ".symtab"
 #define FUNCTION_SECTION_PREFIX ".text."
 
 /* How every entry starts; `header_size` tells how much more follows. */
@@ -73,7 +74,10 @@ static int cubin_check_empty(const struct binary *binary, const struct entry_hea
         return 0;
     if (binary_read(binary, entry->offset + header->header_size, cubin, size, err) < 0)
         return -1;
-    entry->empty = !memmem(cubin, size, FUNCTION_SECTION_PREFIX, strlen(FUNCTION_SECTION_PREFIX));
+    bool names_visible = memmem(cubin, size, SYMBOL_SECTION, strlen(SYMBOL_SECTION));
+    bool has_function =
+        memmem(cubin, size, FUNCTION_SECTION_PREFIX, strlen(FUNCTION_SECTION_PREFIX));
+    entry->empty = !has_function && (names_visible || header->compressed_size > 0);
     return 0;
 }
 

@@ -92,7 +92,7 @@ static inline void fake_entry_write(FILE *out, const char *name)
     number_write(out, *suffix == 'a' ? 0x100000 : *suffix == 'f' ? 0x200000 : 0, 8);
     number_write(out, 0, 8);
     number_write(out, 0, 8);
-    fprintf(out, "%-*s", (int)size, text_format("<%s>", name));
+    fprintf(out, "%-*s", (int)size, text_format("<%s> .symtab", name));
 }
 
 /* C source for a section of containers: "sm_80 sm_90 | sm_90 compute_90". */

@@ -127,6 +127,34 @@ static void a_program_needs_its_interpreter(void **state)
     assert_refused("[interpreter]", "needs the loader /lib/ld-musl-x86_64.so.1");
 }
 
+static void a_script_should_find_its_interpreter(void **state)
+{
+    (void)state;
+    text_list_add(&env, "PATH=/opt/bundle/bin");
+    tree_add_text(&tree, &package, "/usr/bin/env", 0755, "");
+    tree_add_text(&tree, &package, "/opt/bundle/bin/python3", 0755, "");
+    tree_add_text(&tree, &user, "/app/a", 0755, "#! /usr/bin/env python3\n");
+    tree_add_text(&tree, &user, "/app/b", 0755, "#!/usr/bin/env -S python3 -u\n");
+    tree_add_text(&tree, &user, "/app/c", 0644, "#!/usr/bin/perl\n");
+    assert_quiet();
+    tree_add_text(&tree, &user, "/app/a", 0755, "#!/usr/bin/python3 -u\n");
+    tree_add_text(&tree, &user, "/app/b", 0755, "#!/usr/bin/env python3\r\n");
+    tree_add_text(&tree, &user, "/app/c", 0755, "#!/usr/bin/env perl");
+    assert_passes_saying("#!/usr/bin/env python3", "LF line ends", "asks for perl");
+}
+
+static void a_file_that_is_no_library_ends_the_search(void **state)
+{
+    (void)state;
+    const char *good = library("libf.so", DEFINES_F, "");
+    put(&package, LIB "/libf.so", good);
+    put(&user, "/app/train", program(CALLS_F, with(RUNPATH("/srv"), good)));
+    put(&user, "/srv/libf.so", library("libf.so", "", "-m32"));
+    assert_quiet();
+    put(&user, "/srv/libf.so", saved_text("INPUT(libf.so.1)"));
+    assert_refused("/srv/libf.so (app) is no shared library");
+}
+
 static void broken_files_are_named(void **state)
 {
     (void)state;
@@ -243,6 +271,8 @@ int main(void)
         audit_test(symbols_come_from_the_whole_load_and_weak_ones_may_be_missing),
         audit_test(cxx_symbols_are_demangled_and_the_other_string_abi_is_recognised),
         audit_test(a_program_needs_its_interpreter),
+        audit_test(a_script_should_find_its_interpreter),
+        audit_test(a_file_that_is_no_library_ends_the_search),
         audit_test(broken_files_are_named),
         audit_test(libraries_opened_by_name_must_load),
         audit_test(libraries_that_nothing_loads_give_notes_at_most),

@@ -49,6 +49,15 @@ static void optional_modules_and_those_of_other_pythons_are_passed_over(void **s
     assert_refused("_ssl", "needs libX11.so.6");
 }
 
+static void the_users_module_for_another_python_is_pointed_out(void **state)
+{
+    (void)state;
+    put(&user, "/app/a.cpython-39-x86_64-linux-gnu.so", module("", ""));
+    assert_passes_saying("warning: [interpreter] /app/a.cpython-39", "the image has Python 3.12");
+    put(&user, "/app/a" TAG, module("", ""));
+    assert_quiet();
+}
+
 static void an_extension_may_count_on_import_torch(void **state)
 {
     (void)state;
@@ -115,6 +124,7 @@ int main(void)
                                python_start),
         cmocka_unit_test_setup(optional_modules_and_those_of_other_pythons_are_passed_over,
                                python_start),
+        cmocka_unit_test_setup(the_users_module_for_another_python_is_pointed_out, python_start),
         cmocka_unit_test_setup(an_extension_may_count_on_import_torch, python_start),
         cmocka_unit_test_setup(a_packages_own_library_needs_code_that_opens_it, python_start),
         cmocka_unit_test_setup(symbols_may_come_from_a_library_that_python_opens_globally,

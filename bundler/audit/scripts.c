@@ -1,0 +1,80 @@
+/* Only a warning: a script can also be handed to an interpreter by name. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "audit/checks.h"
+#include "base/files.h"
+#include "sandbox/sandbox.h"
+
+#define LONGEST_FIRST_LINE 255 /* the kernel reads no more */
+
+static const char *program_on_path(const struct survey *survey, const char *name)
+{
+    text_list dirs = survey_dirs(survey, env_get(survey->subject->env, "PATH"), NULL);
+    list_each (dir, &dirs)
+        if (tree_resolve(survey->tree, path_join(*dir, name)))
+            return path_join(*dir, name);
+    return NULL;
+}
+
+/* NULL when the line names nothing that is missing. */
+static const char *interpreter_missing(const struct survey *survey, const char *line)
+{
+    text_list words = text_split(line, " \t");
+    if (words.count == 0)
+        return NULL;
+    if (!tree_resolve(survey->tree, words.items[0]))
+        return words.items[0];
+    if (!text_ends(words.items[0], "/env") || words.count < 2)
+        return NULL;
+    const char *name = words.items[1];
+    bool is_searched = name[0] != '-' && !strpbrk(name, "=/");
+    return is_searched && !program_on_path(survey, name) ? name : NULL;
+}
+
+static void script_report(struct survey *survey, const struct entry *script, const char *missing)
+{
+    const char *name = text_trim(missing), *elsewhere = program_on_path(survey, path_name(name));
+    struct finding finding = {
+        .check = CHECK_INTERPRETER,
+        .severity = SEVERITY_WARNING,
+        .file = script->path,
+        .needs = name,
+        .message = text_format("%s cannot be started: its first line asks for %s",
+                               entry_describe(script), name),
+        .instead = "the image has no such program",
+        .fix = "add the package that has it to packages.conda",
+    };
+    if (text_ends(missing, "\r")) {
+        finding.instead = "the carriage return after that counts as part of the name";
+        finding.fix = "save the script with LF line ends";
+    } else if (elsewhere) {
+        finding.instead = text_format("the image has %s", elsewhere);
+        finding.fix = text_format("start the script with #!/usr/bin/env %s", path_name(name));
+    }
+    findings_add(&survey->findings, finding);
+}
+
+static int script_check(struct survey *survey, const struct entry *entry, struct error *err)
+{
+    char start[LONGEST_FIRST_LINE + 1] = "";
+    scoped(binary_drop) struct binary file = {0};
+    if (binary_open(&entry->content, &file, err) < 0 ||
+        binary_read(&file, 0, start, MIN(entry->content.size, LONGEST_FIRST_LINE), err) < 0)
+        return -1;
+    start[strcspn(start, "\n")] = '\0';
+    const char *line = text_after(start, "#!");
+    const char *missing = line ? interpreter_missing(survey, line) : NULL;
+    if (missing)
+        script_report(survey, entry, missing);
+    return 0;
+}
+
+int scripts_check(struct survey *survey, struct error *err)
+{
+    list_each (entry, &survey->tree->entries)
+        if (entry->owner->kind == OWNER_FILES && entry->type == FILE_REGULAR &&
+            (entry->mode & S_IXUSR) && script_check(survey, entry, err) < 0)
+            return -1;
+    return 0;
+}
