@@ -61,6 +61,11 @@ static int fail_writing(const struct extraction *extraction, const char *path, s
     return fail_errno(err, "cannot write %s/%s", extraction->dir, path);
 }
 
+static int fail_clash(const char *path, struct error *err)
+{
+    return fail(err, "\"%s\" is both a file and a directory", path);
+}
+
 /* A later entry replaces an earlier one of the same name, as in tar. */
 static int entry_note(struct extraction *extraction, struct stored_file file, struct error *err)
 {
@@ -101,7 +106,7 @@ int extract_dir(struct extraction *extraction, const char *path, struct error *e
             return fail(err, "it writes through the link \"%s\", and so could escape its root",
                         path);
         if (!S_ISDIR(status.st_mode))
-            return fail(err, "\"%s\" is both a file and a directory", path);
+            return fail_clash(path, err);
     }
     if (fchmodat(extraction->dir_fd, path, 0755, 0) < 0)
         return fail_writing(extraction, path, err);
@@ -109,10 +114,12 @@ int extract_dir(struct extraction *extraction, const char *path, struct error *e
     return entry_note(extraction, dir, err);
 }
 
-/* After a failure to create `path`: whether it was in the way, and is now gone. */
-static bool made_way(const struct extraction *extraction, const char *path)
+/* After a failure to create `path`: removes what was in the way, if that was the cause. */
+static int way_clear(const struct extraction *extraction, const char *path, struct error *err)
 {
-    return errno == EEXIST && unlinkat(extraction->dir_fd, path, 0) == 0;
+    if (errno == EEXIST && unlinkat(extraction->dir_fd, path, 0) == 0)
+        return 0;
+    return errno == EISDIR ? fail_clash(path, err) : fail_writing(extraction, path, err);
 }
 
 int extract_symlink(struct extraction *extraction, const char *path, const char *target,
@@ -121,8 +128,8 @@ int extract_symlink(struct extraction *extraction, const char *path, const char 
     if (parent_provide(extraction, path, err) < 0)
         return -1;
     while (symlinkat(target, extraction->dir_fd, path) < 0)
-        if (!made_way(extraction, path))
-            return fail_writing(extraction, path, err);
+        if (way_clear(extraction, path, err) < 0)
+            return -1;
     struct stored_file link = {path, FILE_LINK, .mode = 0755, .target = text_copy(target)};
     return entry_note(extraction, link, err);
 }
@@ -143,8 +150,8 @@ int extract_hard_link(struct extraction *extraction, const char *path, const cha
     if (parent_provide(extraction, path, err) < 0)
         return -1;
     while (linkat(extraction->dir_fd, known->path, extraction->dir_fd, path, 0) < 0)
-        if (!made_way(extraction, path))
-            return fail_writing(extraction, path, err);
+        if (way_clear(extraction, path, err) < 0)
+            return -1;
     struct stored_file twin = *known;
     twin.path = path;
     return entry_note(extraction, twin, err);
@@ -159,8 +166,8 @@ int extract_file_start(struct extraction *extraction, const char *path, mode_t m
         return -1;
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     while ((extraction->fd = openat(extraction->dir_fd, path, flags, file.mode)) < 0)
-        if (!made_way(extraction, path))
-            return fail_writing(extraction, path, err);
+        if (way_clear(extraction, path, err) < 0)
+            return -1;
     extraction->open_file = file;
     return 0;
 }

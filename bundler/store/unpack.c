@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "store/extract.h"
 
+#define ZIP_MAGIC "PK\3\4"
 #define RATIO_VARIABLE "BUNDLE_UNPACK_RATIO"
 
 enum {
@@ -177,9 +178,7 @@ static int wrapped_unpack(struct unpacking *unpacking, struct archive *outer, st
     int status;
     while ((status = entry_next(outer, &member, err)) > 0) {
         const char *name = archive_entry_pathname(member);
-        if (!text_ends(name, ".tar.zst") && !text_starts(name, "data.tar"))
-            continue;
-        if (text_starts(name, "control."))
+        if (!text_starts(name, "pkg-") && !text_starts(name, "info-") && !text_starts(name, "data.tar"))
             continue;
         scoped(archive_drop) struct archive *inner = tar_reader_new();
         if (archive_read_open(inner, outer, NULL, member_read, NULL) != ARCHIVE_OK)
@@ -207,10 +206,16 @@ static int zip_unpack(struct unpacking *unpacking, struct archive *archive, stru
     return status;
 }
 
+static bool is_zip(int fd)
+{
+    char start[sizeof ZIP_MAGIC] = "";
+    fd_read_at(fd, start, strlen(ZIP_MAGIC), 0);
+    return text_equal(start, ZIP_MAGIC);
+}
+
 static int archive_unpack(struct unpacking *unpacking, int fd, const char *name, struct error *err)
 {
     bool is_conda = text_ends(name, ".conda");
-    bool is_zip = text_ends(name, ".whl") || text_ends(text_lower(name), ".zip");
     unpacking->is_root_file_system = text_ends(name, ".deb");
 
     scoped(archive_drop) struct archive *archive = tar_reader_new();
@@ -222,7 +227,7 @@ static int archive_unpack(struct unpacking *unpacking, int fd, const char *name,
         return fail_reading(archive, err);
     if (is_conda || unpacking->is_root_file_system)
         return wrapped_unpack(unpacking, archive, err);
-    return is_zip ? zip_unpack(unpacking, archive, err) : entries_unpack(unpacking, archive, err);
+    return is_zip(fd) ? zip_unpack(unpacking, archive, err) : entries_unpack(unpacking, archive, err);
 }
 
 static int allowance_of(int fd, uint64_t *allowance, struct error *err)
