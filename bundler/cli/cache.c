@@ -15,10 +15,10 @@ struct unit {
 static const struct unit ages[] = {{"s", 1},     {"m", 60},     {"h", 3600},
                                    {"d", 86400}, {"w", 604800}, {0}};
 
-static const struct unit sizes[] = {
-    {"b", 1},     {"k", 1e3},    {"kb", 1e3}, {"kib", KIB},       {"m", 1e6},
-    {"mb", 1e6},  {"mib", MIB},  {"g", 1e9},  {"gb", 1e9},        {"gib", GIB},
-    {"t", 1e12},  {"tb", 1e12},  {"tib", KIB * GIB}, {0}};
+static const struct unit sizes[] = {{"b", 1},          {"k", 1e3},   {"kb", 1e3},  {"kib", KIB},
+                                    {"m", 1e6},        {"mb", 1e6},  {"mib", MIB}, {"g", 1e9},
+                                    {"gb", 1e9},       {"gib", GIB}, {"t", 1e12},  {"tb", 1e12},
+                                    {"tib", KIB *GIB}, {0}};
 
 /* A number other than 0 needs its unit: guessing wrong would empty the cache. */
 static bool quantity_parse(const char *text, const struct unit *units, double *quantity)

@@ -178,7 +178,8 @@ static int wrapped_unpack(struct unpacking *unpacking, struct archive *outer, st
     int status;
     while ((status = entry_next(outer, &member, err)) > 0) {
         const char *name = archive_entry_pathname(member);
-        if (!text_starts(name, "pkg-") && !text_starts(name, "info-") && !text_starts(name, "data.tar"))
+        if (!text_starts(name, "pkg-") && !text_starts(name, "info-") &&
+            !text_starts(name, "data.tar"))
             continue;
         scoped(archive_drop) struct archive *inner = tar_reader_new();
         if (archive_read_open(inner, outer, NULL, member_read, NULL) != ARCHIVE_OK)
@@ -227,7 +228,8 @@ static int archive_unpack(struct unpacking *unpacking, int fd, const char *name,
         return fail_reading(archive, err);
     if (is_conda || unpacking->is_root_file_system)
         return wrapped_unpack(unpacking, archive, err);
-    return is_zip(fd) ? zip_unpack(unpacking, archive, err) : entries_unpack(unpacking, archive, err);
+    return is_zip(fd) ? zip_unpack(unpacking, archive, err)
+                      : entries_unpack(unpacking, archive, err);
 }
 
 static int allowance_of(int fd, uint64_t *allowance, struct error *err)

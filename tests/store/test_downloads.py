@@ -236,7 +236,9 @@ def test_failed_index_leaves_the_old_one(depot, tmp_path, fault, words):
     index.parent.mkdir()
     index.write_text("old")
     depot.server.misbehave("*", fault)
-    assert words in depot.run("get", f"{depot.server.url}/linux-64/repodata.json", index, 10**6).stderr
+    assert (
+        words in depot.run("get", f"{depot.server.url}/linux-64/repodata.json", index, 10**6).stderr
+    )
     assert [path.read_text() for path in index.parent.iterdir()] == ["old"]
 
 

@@ -40,7 +40,9 @@ def test_contents_modes_and_hashes(depot, suffix):
     package = Package("tool", files=files, format=suffix)
     depot.publish(package)
     root = depot.unpacked(package, umask=0o077)
-    modes = {name: (root / name).stat().st_mode & 0o7777 for name in ("bin", "bin/tool", "lib/secret")}
+    modes = {
+        name: (root / name).stat().st_mode & 0o7777 for name in ("bin", "bin/tool", "lib/secret")
+    }
     assert modes == {"bin": 0o755, "bin/tool": 0o755, "lib/secret": 0o644}
     assert (root / "lib/secret").read_text() == "second"
     assert (root / "bin/twin").read_text() == (root / "lib/roundabout").read_text() == "tool"
@@ -110,7 +112,9 @@ def test_other_formats(depot, tmp_path, name):
 
 
 def test_absolute_links_of_a_deb_stay_inside(depot, tmp_path):
-    unpack(depot, tmp_path, "a.deb", deb_bytes({"opt/tool": "x", "usr/bin/tool": Link("/opt/tool")}))
+    unpack(
+        depot, tmp_path, "a.deb", deb_bytes({"opt/tool": "x", "usr/bin/tool": Link("/opt/tool")})
+    )
     assert os.readlink(tmp_path / "out/usr/bin/tool") == "../../opt/tool"
 
 
@@ -176,7 +180,9 @@ def test_file_replaces_a_link_instead_of_following_it(depot, outside):
 def test_links_already_in_the_directory_are_not_followed(depot, tmp_path, outside):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/door").symlink_to(outside)
-    assert "through the link" in unpack(depot, tmp_path, "a.tar", tar_bytes({"door/new": "x"})).stderr
+    assert (
+        "through the link" in unpack(depot, tmp_path, "a.tar", tar_bytes({"door/new": "x"})).stderr
+    )
 
 
 def test_hostile_wheel(depot, tmp_path, outside):
@@ -187,7 +193,9 @@ def test_bomb_is_refused_by_its_header(depot):
     header = tarfile.TarInfo("zeros")
     header.size = 2**40
     package = Package("bomb")
-    package.archive = zip_bytes({"pkg-bomb.tar.zst": zstandard.compress(header.tobuf() + bytes(9999))})
+    package.archive = zip_bytes(
+        {"pkg-bomb.tar.zst": zstandard.compress(header.tobuf() + bytes(9999))}
+    )
     depot.publish(package)
     assert "BUNDLE_UNPACK_RATIO" in depot.refusal(package)
 
