@@ -8,6 +8,7 @@
     entry(sign) \
     entry(delta) \
     entry(apply) \
+    entry(cache) \
     entry(generate) \
     entry(help)
 /* clang-format on */

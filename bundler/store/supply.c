@@ -203,7 +203,8 @@ int supply_unpacked(const struct supply *supply, const package_refs *packages,
     struct task downloading = {0};
     if (order.absent.count)
         task_start(&downloading, absent_download, &order);
-    parallel_for(to_unpack, next_unpack, &order, err);
+    if (parallel_for(to_unpack, next_unpack, &order, err) < 0)
+        order_fail(&order, err);
     task_drop(&downloading);
     if (order.failed) {
         *err = order.error;
