@@ -4,6 +4,7 @@
 #include "cli/project_options.h"
 #include "compile/jobs.h"
 #include "compile/toolchain.h"
+#include "python/python.h"
 
 static int shell(const struct call *call, struct error *err)
 {
@@ -12,6 +13,7 @@ static int shell(const struct call *call, struct error *err)
     struct sandbox root;
     if (project_open_for(call, &project, err) < 0 ||
         toolchain_install(&project.supply, &project.lock, &tree, err) < 0 ||
+        wheels_install(&project.supply, &project.lock, ENV_BUILD, &tree, err) < 0 ||
         toolchain_root_open(project.store, &tree, &root, err) < 0)
         return -1;
     list_push(&root.mounts,

@@ -75,6 +75,16 @@ static int command_read(const struct section *section, struct extension *extensi
     return 0;
 }
 
+static int gpu_read(const struct section *section, struct extension *extension)
+{
+    bool required = false;
+    if (section_flag(section, "gpu", &required) < 0)
+        return -1;
+    if (toml_get(section->table, "gpu"))
+        extension->gpu = required ? GPU_CODE_REQUIRED : GPU_CODE_NONE;
+    return 0;
+}
+
 int extension_sections_read(const struct section *root)
 {
     section_list sections;
@@ -85,7 +95,7 @@ int extension_sections_read(const struct section *root)
         if (source_read(section, &extension.source) < 0 ||
             section_environment(section, "env", &extension.env) < 0 ||
             patches_read(section, &extension) < 0 || vendor_read(section, &extension) < 0 ||
-            command_read(section, &extension) < 0 ||
+            command_read(section, &extension) < 0 || gpu_read(section, &extension) < 0 ||
             section_modules(section, "imports", &extension.imports) < 0)
             return -1;
         list_push(&root->manifest->extensions, extension);

@@ -12,7 +12,7 @@ static const struct table_keys {
     {"packages", "channels conda build pypi indexes", ""},
     {"files", "from to", "from to"},
     {"kernel", "name sources std include flags libraries test", "name sources"},
-    {"extension", "source env patches vendor command imports", "source"},
+    {"extension", "source env patches vendor command imports gpu", "source"},
     {"audit", "libraries waive", ""},
     {"audit.waive", "check file needs reason", "check file reason"},
     {"extension.source", "url sha256", "url sha256"},

@@ -54,6 +54,13 @@ struct vendored {
     const char *to; /* inside the extension's source */
 };
 
+/* Whether an extension's wheel must hold GPU code. */
+enum gpu_expectation {
+    GPU_CODE_IF_SOURCES, /* if it has .cu files and compiles anything */
+    GPU_CODE_REQUIRED,
+    GPU_CODE_NONE
+};
+
 struct extension {
     struct origin source; /* with neither path nor url, `written` is a PyPI requirement */
     text_list env;        /* NAME=value, sorted */
@@ -61,6 +68,7 @@ struct extension {
     LIST(struct vendored) vendor;
     const char *command; /* for sh, or NULL */
     text_list imports;
+    enum gpu_expectation gpu;
     int line;
 };
 

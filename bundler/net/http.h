@@ -46,4 +46,9 @@ int http_download(const struct download *downloads, size_t count, download_liste
 /* Without user, password and /t/TOKEN/: the only form that may be printed or stored. */
 const char *url_without_secrets(const char *url);
 
+const char *url_encode(const char *text); /* as one segment of a path, or as a password */
+const char *url_decode(const char *text);
+const char *url_of_path(const char *absolute); /* file:///... */
+const char *url_file_name(const char *url);    /* its last segment, decoded */
+
 #endif

@@ -54,7 +54,11 @@ static int stage_run(struct build *build, enum stage stage, stage_work *work, st
 static int compile(struct build *build, struct error *err)
 {
     const struct project *project = build->project;
-    return compile_all(&project->supply, &project->manifest, &project->lock, &build->compiled, err);
+    if (compile_all(&project->supply, &project->manifest, &project->lock, &build->compiled, err) <
+        0)
+        return -1;
+    return extensions_build(&project->supply, &project->manifest, &project->lock,
+                            build->request->wheels_dir, &build->compiled, err);
 }
 
 static int compile_task(void *build, struct error *err)
@@ -68,6 +72,7 @@ static int install(struct build *build, struct error *err)
     struct tree *tree = &build->packages;
     if (conda_install(&project->supply, &project->lock, ENV_RUN, tree, err) < 0 ||
         post_link_run(project->store, &project->lock, ENV_RUN, tree, err) < 0 ||
+        wheels_install(&project->supply, &project->lock, ENV_RUN, tree, err) < 0 ||
         toolchain_name_compilers(tree, err) < 0)
         return -1;
     return bytecode_remove(tree, err);
@@ -120,7 +125,7 @@ static int audit(struct build *build, struct error *err)
     const struct project *project = build->project;
     struct assembly *image = &build->image;
     user_files_warn_of_broken_links(&image->tree);
-    image->python.imports = project->manifest.image.imports;
+    image->python = python_summarize(&project->manifest, &project->lock, &image->tree);
     environment_finish(&project->manifest, &image->python.env, &image->env);
     return metadata_add(project, image, err);
 }

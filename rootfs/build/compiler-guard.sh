@@ -12,6 +12,7 @@ refuse() {
 previous=
 host_compiler=(-ccbin /usr/local/bin/g++)
 temporaries=()
+read -ra architectures <<<"$BUNDLE_DEFAULT_GENCODES" # for a build that names none
 for argument in "$@"; do
     case "$previous $argument" in
     *" -march=native" | *" -mcpu=native")
@@ -22,6 +23,7 @@ for argument in "$@"; do
     *" -arch=native" | *" --gpu-architecture=native" | "-arch native" | "--gpu-architecture native")
         refuse -arch=native "leave it out: target.gpus sets the architectures"
         ;;
+    *" -arch"* | *" -gencode"* | *" --gpu-architecture"* | *" --generate-code"*) architectures=() ;;
     *" -ccbin"* | *" --compiler-bindir"*) host_compiler=() ;;
     *" -o" | *" --output-file"*) temporaries=(--objdir-as-tempdir) ;;
     esac
@@ -30,6 +32,6 @@ for argument in "$@"; do
 done
 
 if [[ $name == nvcc ]]; then
-    arguments=("${host_compiler[@]}" "${temporaries[@]}" "${arguments[@]}")
+    arguments=("${host_compiler[@]}" "${temporaries[@]}" "${architectures[@]}" "${arguments[@]}")
 fi
 exec "/opt/bundle/bin/$name" "${arguments[@]}"

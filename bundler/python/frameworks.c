@@ -1,0 +1,129 @@
+#include "python/frameworks.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/platform.h"
+#include "base/report.h"
+#include "python/python.h"
+#include "python/record.h"
+#include "tree/python.h"
+#include "tree/system.h"
+
+static const struct {
+    const char *package, *module;
+} frameworks[] = {
+    {"torch", "torch"},
+    {"pytorch", "torch"},
+    {"paddlepaddle", "paddle"},
+    {"paddlepaddle-gpu", "paddle"},
+};
+
+static const char *const not_for_import[] = {"test",       "tests", "docs",    "examples",
+                                             "benchmarks", "setup", "*[-. ]*", NULL};
+
+bool package_is_framework(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(frameworks); i++)
+        if (text_equal(frameworks[i].package, name))
+            return true;
+    return false;
+}
+
+static text_list frameworks_locked(const struct lock *lock)
+{
+    text_list modules = {0};
+    for (size_t i = 0; i < COUNT_OF(frameworks); i++)
+        if (lock_find(lock, PACKAGE_CONDA, frameworks[i].package, ENV_RUN) ||
+            lock_find(lock, PACKAGE_WHEEL, frameworks[i].package, ENV_RUN))
+            text_list_add_once(&modules, frameworks[i].module);
+    return modules;
+}
+
+bool framework_is_locked(const struct lock *lock, const char *module)
+{
+    text_list modules = frameworks_locked(lock);
+    return text_list_has(&modules, module);
+}
+
+static bool has_package(const struct tree *tree, const char *site_packages, const char *name)
+{
+    return tree_resolve(tree, text_format("%s/%s/__init__.py", site_packages, name));
+}
+
+int frameworks_support_any_user(const struct lock *lock, const char *site_packages,
+                                struct tree *tree, struct error *err)
+{
+    if (!site_packages ||
+        (!frameworks_locked(lock).count && !has_package(tree, site_packages, "triton")))
+        return 0;
+    system_add_embedded(tree, &system_owner, "rootfs/site-packages", site_packages);
+    return tree_seal(tree, err);
+}
+
+/* "a" of "a.py", "a/__init__.py" and "a.cpython-312-x86_64-linux-gnu.so"; else NULL. */
+static const char *top_level_module(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    if (slash)
+        return text_equal(slash, "/__init__.py") ? keep_copy(path, slash - path) : NULL;
+    bool is_module = text_ends(path, ".py") || (text_ends(path, ".so") && strchr(path, '-'));
+    return is_module ? keep_copy(path, strcspn(path, ".")) : NULL;
+}
+
+/* Whether the manifest says itself what to import of the extension that built this. */
+static bool has_named_imports(const struct manifest *manifest, const locked_extension_list *locked,
+                              const struct owner *owner)
+{
+    for (size_t i = 0; i < locked->count; i++) {
+        const char *name = locked->items[i].distribution.name;
+        if (manifest->extensions.items[i].imports.count && (!name || text_equal(name, owner->name)))
+            return true;
+    }
+    return false;
+}
+
+static void top_level_modules_add(const struct manifest *manifest, const struct lock *lock,
+                                  const struct tree *tree, text_list *imports)
+{
+    const char *site_packages = python_site_packages(lock, ENV_RUN);
+    locked_extension_list locked = record_read(lock).extensions;
+    struct entry_span installed = tree_below(tree, site_packages);
+    list_each (entry, &installed) {
+        if (entry->owner->kind != OWNER_EXTENSION ||
+            has_named_imports(manifest, &locked, entry->owner))
+            continue;
+        const char *module = top_level_module(entry->path + strlen(site_packages) + 1);
+        if (module && !text_matches_any(module, not_for_import))
+            text_list_add_once(imports, module);
+    }
+}
+
+static void imports_add(const text_list *modules, text_list *imports)
+{
+    list_each (module, modules)
+        text_list_add_once(imports, *module);
+}
+
+struct python_summary python_summarize(const struct manifest *manifest, const struct lock *lock,
+                                       const struct tree *tree)
+{
+    struct python_summary summary = {0};
+    const char *site_packages = python_site_packages(lock, ENV_RUN);
+    if (!site_packages)
+        return summary;
+    summary.frameworks = frameworks_locked(lock);
+    imports_add(&summary.frameworks, &summary.imports);
+    list_each (extension, &manifest->extensions)
+        imports_add(&extension->imports, &summary.imports);
+    top_level_modules_add(manifest, lock, tree, &summary.imports);
+    imports_add(&manifest->image.imports, &summary.imports);
+
+    /* Left to guess where it sees no GPU, DeepSpeed ignores the ops that were built for one. */
+    if (has_package(tree, site_packages, "deepspeed"))
+        list_push(&summary.env, "DS_ACCELERATOR=cuda");
+    if (has_package(tree, site_packages, "triton") && !tree_resolve(tree, IMAGE_PREFIX "/bin/gcc"))
+        report_warning("the image has Triton but no C compiler, so Triton's kernels and "
+                       "torch.compile will fail in it; set image.compiler = \"c\" to use them");
+    return summary;
+}

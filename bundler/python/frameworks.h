@@ -1,0 +1,20 @@
+/* What bundle knows of particular frameworks. */
+#ifndef BUNDLE_PYTHON_FRAMEWORKS_H
+#define BUNDLE_PYTHON_FRAMEWORKS_H
+
+#include "tree/tree.h"
+
+/* By the name of a distribution or of a conda package. */
+bool package_is_framework(const char *name);
+
+/* Whether the image has the framework imported as `module`, from conda or from a wheel. */
+bool framework_is_locked(const struct lock *lock, const char *module);
+
+/*
+ * Frameworks look up the user and write under HOME as they are imported. Where the sealed tree has
+ * one, this adds a start-up hook that supplies whichever of the two is missing.
+ */
+int frameworks_support_any_user(const struct lock *lock, const char *site_packages,
+                                struct tree *tree, struct error *err);
+
+#endif

@@ -1,0 +1,64 @@
+/* The locked wheels of an environment, on top of its conda packages. */
+#include "python/cuda_wheels.h"
+#include "python/frameworks.h"
+#include "python/python.h"
+#include "python/wheel.h"
+#include "tree/python.h"
+
+static package_refs first_of_each_name(const package_refs *wheels)
+{
+    package_refs firsts = {0};
+    struct map seen = {0};
+    list_each (wheel, wheels) {
+        if (!map_get(&seen, (*wheel)->name))
+            list_push(&firsts, *wheel);
+        map_put(&seen, (*wheel)->name, *wheel);
+    }
+    return firsts;
+}
+
+static int wheel_add(const struct package *package, const struct result *contents,
+                     const char *site_packages, const struct tree *conda, struct tree *tree,
+                     struct error *err)
+{
+    struct wheel wheel;
+    if (wheel_open(contents, package->file, &wheel, err) < 0)
+        return -1;
+    struct owner *owner = keep_copy(owner_of_package(package), sizeof *owner);
+    owner->license = wheel.distribution.license;
+    struct tree files = {0};
+    if (wheel_place(&wheel, owner, site_packages, &files, err) < 0)
+        return -1;
+    cuda_wheel_adapt(owner, conda, &files);
+    wheel_record(&wheel, owner, site_packages, &files);
+    tree_add_tree(tree, &files);
+    return 0;
+}
+
+int wheels_add(const struct supply *supply, const package_refs *wheels, const char *site_packages,
+               struct tree *tree, struct error *err)
+{
+    if (!wheels->count)
+        return 0;
+    if (!site_packages)
+        return fail(err, "the lock has wheels but no Python");
+    package_refs chosen = first_of_each_name(wheels);
+    struct result *contents = keep_array(struct result, chosen.count);
+    if (supply_unpacked(supply, &chosen, contents, err) < 0)
+        return -1;
+    const struct tree conda = *tree;
+    for (size_t i = 0; i < chosen.count; i++)
+        if (wheel_add(chosen.items[i], &contents[i], site_packages, &conda, tree, err) < 0)
+            return -1;
+    return tree_seal(tree, err);
+}
+
+int wheels_install(const struct supply *supply, const struct lock *lock, enum environment env,
+                   struct tree *tree, struct error *err)
+{
+    const char *site_packages = python_site_packages(lock, env);
+    package_refs wheels = lock_select(lock, PACKAGE_WHEEL, env);
+    if (wheels_add(supply, &wheels, site_packages, tree, err) < 0)
+        return -1;
+    return env == ENV_RUN ? frameworks_support_any_user(lock, site_packages, tree, err) : 0;
+}

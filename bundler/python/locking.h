@@ -1,0 +1,39 @@
+/* The state of pypi_lock, shared by its two halves. */
+#ifndef BUNDLE_PYTHON_LOCKING_H
+#define BUNDLE_PYTHON_LOCKING_H
+
+#include "python/pypi.h"
+#include "python/source.h"
+
+struct locking {
+    struct pypi *pypi;
+    struct stack stack;
+    struct extension_set set;
+    struct lock others;     /* conda's packages, and the sources */
+    package_refs preferred; /* the previous lock's wheels and source releases */
+    distribution_list conda_run, conda_build;
+    package_refs run_wheels, build_wheels;
+    text_list *build_requirements; /* of each extension */
+};
+
+/* locking.c */
+
+/* Gives the chosen files as records for the lock, finding any hash or size that uv lacked. */
+int locking_files_take(struct locking *locking, const struct uv_answer *answer,
+                       package_refs *packages, struct error *err);
+
+/* Resolves the image's wheels from what is known of the extensions so far, and updates the lock. */
+int locking_resolve_image(struct locking *locking, struct error *err);
+
+/* Writes the wheels chosen so far into the lock, which the build roots are made from. */
+void locking_update(struct locking *locking);
+
+/* locking_extension.c */
+
+/* Pins an extension's downloads, and notes what it declares. */
+int locking_find_source(struct locking *locking, size_t index, struct error *err);
+
+/* Pins its build requirements, and has its backend say what it needs at run time. */
+int locking_describe(struct locking *locking, size_t index, struct error *err);
+
+#endif

@@ -1,0 +1,281 @@
+#include "python/requirements.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "net/http.h"
+#include "python/metadata.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define FILE_SIZE_LIMIT (4 * MIB)
+
+enum {
+    DEEPEST_NESTING = 8,
+    MOST_LINES = 100000,
+    FEWEST_WHEEL_NAME_PARTS = 5
+};
+
+enum option_effect {
+    READS_REQUIREMENTS,
+    READS_CONSTRAINTS,
+    NAMES_LOCATION,
+    IS_FLAG,
+    IS_OUR_DEFAULT
+};
+
+static const struct known_option {
+    const char *name, *short_name;
+    enum option_effect effect;
+} known_options[] = {
+    {"--requirement", "-r", READS_REQUIREMENTS}, {"--constraint", "-c", READS_CONSTRAINTS},
+    {"--index-url", "-i", NAMES_LOCATION},       {"--extra-index-url", NULL, NAMES_LOCATION},
+    {"--find-links", "-f", NAMES_LOCATION},      {"--no-index", NULL, IS_FLAG},
+    {"--only-binary", NULL, IS_OUR_DEFAULT},     {"--prefer-binary", NULL, IS_OUR_DEFAULT},
+    {"--require-hashes", NULL, IS_OUR_DEFAULT},
+};
+
+struct reader {
+    const struct manifest *manifest;
+    struct requirements *found;
+    const char *file; /* from the manifest's directory; NULL for the manifest itself */
+    bool constrains;
+    int depth;
+    size_t *lines_read;
+    struct error *err;
+};
+
+static int file_take(struct reader reader, const char *written, bool constrains);
+
+/* As the manifest would have to write it. */
+static const char *path_from_manifest(const struct reader *reader, const char *written)
+{
+    if (!reader->file || !strchr(reader->file, '/') || strchr("/~", *written))
+        return written;
+    return path_join(path_parent(reader->file), written);
+}
+
+/* ${NAME} is how requirements files keep a password out of version control. */
+static const char *variables_expand(const char *text)
+{
+    const char *start = strstr(text, "${");
+    const char *end = start ? strchr(start, '}') : NULL;
+    if (!end)
+        return text;
+    const char *value = getenv(keep_copy(start + 2, end - start - 2));
+    return text_format("%.*s%s%s", (int)((value ? start : end + 1) - text), text,
+                       value ? value : "", variables_expand(end + 1));
+}
+
+static const char *without_secrets(const char *line)
+{
+    const char *url = requirement_url(line);
+    if (!url)
+        return line;
+    const char *at = strstr(line, url);
+    return text_format("%.*s%s%s", (int)(at - line), line, url_without_secrets(url),
+                       at + strlen(url));
+}
+
+static void location_take(const struct reader *reader, const char *option, const char *written)
+{
+    bool is_url = strstr(written, "://");
+    const char *shown = is_url ? url_without_secrets(written) : path_from_manifest(reader, written);
+    const char *location =
+        is_url ? variables_expand(written) : manifest_host_path(reader->manifest, shown);
+    list_push(&reader->found->options, (struct index_option){option, location});
+    list_push(&reader->found->asked, text_format("%s %s", option, shown));
+}
+
+/* What follows the option in "--name value", "--name=value" and "-nvalue"; else NULL. */
+static const char *option_value(const struct known_option *option, const char *line)
+{
+    const char *rest = text_after(line, option->name);
+    if (rest && (!*rest || strchr("= \t", *rest)))
+        return text_trim(rest + (*rest == '='));
+    rest = option->short_name ? text_after(line, option->short_name) : NULL;
+    return rest ? text_trim(rest) : NULL;
+}
+
+static int fail_needs_building(const struct reader *reader, const char *line)
+{
+    fail_usage(reader->err, "\"%s\" is source code, and packages.pypi takes only wheels",
+               without_secrets(line));
+    return fail_hint(reader->err, "make it the source of an [[extension]]");
+}
+
+static int option_take(const struct reader *reader, const char *line)
+{
+    if (text_starts(line, "-e") || text_starts(line, "--editable"))
+        return fail_needs_building(reader, line);
+    for (size_t i = 0; i < COUNT_OF(known_options); i++) {
+        const struct known_option *option = &known_options[i];
+        const char *value = option_value(option, line);
+        if (!value)
+            continue;
+        if (!*value && option->effect != IS_FLAG && option->effect != IS_OUR_DEFAULT)
+            return fail_usage(reader->err, "%s needs a value", line);
+        if (option->effect == READS_REQUIREMENTS || option->effect == READS_CONSTRAINTS)
+            return file_take(*reader, value, option->effect == READS_CONSTRAINTS);
+        if (option->effect == NAMES_LOCATION)
+            location_take(reader, option->name, value);
+        if (option->effect == IS_FLAG) {
+            list_push(&reader->found->options, (struct index_option){.name = option->name});
+            list_push(&reader->found->asked, option->name);
+        }
+        return 0;
+    }
+    fail_usage(reader->err, "bundle does not take the option %.*s", (int)strcspn(line, "= \t"),
+               line);
+    return fail_hint(reader->err, "it takes -r, -c, --index-url, --extra-index-url, --find-links "
+                                  "and --no-index");
+}
+
+static int local_wheel_take(const struct reader *reader, const char *written)
+{
+    const char *path = path_from_manifest(reader, written);
+    text_list parts = text_split(path_name(path), "-");
+    if (parts.count < FEWEST_WHEEL_NAME_PARTS)
+        return fail_usage(reader->err, "%s is not named NAME-VERSION-PYTHON-ABI-PLATFORM.whl",
+                          path);
+    struct package wheel = {.kind = PACKAGE_WHEEL,
+                            .name = requirement_name(parts.items[0]),
+                            .version = parts.items[1],
+                            .file = path_name(path),
+                            .path = path};
+    const char *host_path = manifest_host_path(reader->manifest, path);
+    if (digest_of_file(host_path, &wheel.sha256, &wheel.size, reader->err) < 0) {
+        reader->err->status = EXIT_USAGE;
+        return -1;
+    }
+    list_push(&reader->found->local_wheels, wheel);
+    list_push(&reader->found->asked, text_format("%s %s", path, digest_hex(&wheel.sha256)));
+    return 0;
+}
+
+static bool is_source_code(const char *line)
+{
+    static const char *const archives[] = {"*.tar.gz", "*.tar.bz2", "*.tgz", "*.zip", NULL};
+    if (strstr(line, "://"))
+        return !strstr(line, ".whl");
+    return !isalnum((unsigned char)*line) || text_matches_any(line, archives) ||
+           memchr(line, '/', strcspn(line, ";"));
+}
+
+static int requirement_take(const struct reader *reader, const char *line)
+{
+    const char *hashes = strstr(line, " --hash");
+    const char *requirement = hashes ? text_trim(keep_copy(line, hashes - line)) : line;
+    if (text_ends(requirement, ".whl") && !strstr(requirement, "://"))
+        return local_wheel_take(reader, requirement);
+    if (is_source_code(requirement))
+        return fail_needs_building(reader, requirement);
+    if (hashes)
+        map_put(&reader->found->hashes, requirement_name(requirement), text_lower(hashes));
+    struct requirements *found = reader->found;
+    text_list_add_once(reader->constrains ? &found->constraints : &found->wanted,
+                       variables_expand(requirement));
+    text_list_add_once(&found->asked, text_format("%s%s", reader->constrains ? "-c " : "",
+                                                  without_secrets(requirement)));
+    return 0;
+}
+
+static int line_take(const struct reader *reader, const char *line)
+{
+    if (++*reader->lines_read > MOST_LINES)
+        return fail_usage(reader->err, "there are more than %d requirements", MOST_LINES);
+    return *line == '-' ? option_take(reader, line) : requirement_take(reader, line);
+}
+
+static const char *without_comment(const char *line)
+{
+    for (const char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#'))
+        if (mark == line || isspace((unsigned char)mark[-1]))
+            return text_trim(keep_copy(line, mark - line));
+    return text_trim(line);
+}
+
+static int lines_take(const struct reader *reader, const char *text)
+{
+    text_list pieces = {0};
+    for (int number = 1; *text; number++) {
+        size_t length = strcspn(text, "\n");
+        const char *piece = without_comment(keep_copy(text, length));
+        text += length + (text[length] == '\n');
+        bool continues = text_ends(piece, "\\");
+        list_push(&pieces, keep_copy(piece, strlen(piece) - continues));
+        if (continues && *text)
+            continue;
+        const char *line = text_trim(text_join(&pieces, " "));
+        pieces = (text_list){0};
+        if (*line && line_take(reader, line) < 0)
+            return fail_context(reader->err, "%s:%d", reader->file, number);
+    }
+    return 0;
+}
+
+static int file_take(struct reader reader, const char *written, bool constrains)
+{
+    reader.file = path_from_manifest(&reader, written);
+    reader.constrains |= constrains;
+    if (++reader.depth > DEEPEST_NESTING)
+        return fail_usage(reader.err, "requirements files include each other more than %d deep",
+                          DEEPEST_NESTING);
+    size_t size = 0;
+    const char *text = file_read(manifest_host_path(reader.manifest, reader.file), FILE_SIZE_LIMIT,
+                                 &size, reader.err);
+    if (!text) {
+        reader.err->status = EXIT_USAGE;
+        return -1;
+    }
+    if (strlen(text) != size) {
+        fail_usage(reader.err, "%s is not UTF-8 text", reader.file);
+        return fail_hint(reader.err, "save it as UTF-8; PowerShell's > writes UTF-16");
+    }
+    const char *after_mark = text_after(text, BYTE_ORDER_MARK);
+    return lines_take(&reader, after_mark ? after_mark : text);
+}
+
+static bool is_option(const char *line)
+{
+    return text_starts(line, "--");
+}
+
+/* The order of requirements means nothing, but that of indexes does. */
+static text_list in_canonical_order(const text_list *asked)
+{
+    text_list ordered = {0};
+    list_each (line, asked)
+        if (!is_option(*line))
+            list_push(&ordered, *line);
+    text_list_sort(&ordered);
+    list_each (line, asked)
+        if (is_option(*line))
+            list_push(&ordered, *line);
+    return ordered;
+}
+
+int requirements_read(const struct manifest *manifest, struct requirements *requirements,
+                      struct error *err)
+{
+    *requirements = (struct requirements){0};
+    size_t lines_read = 0;
+    const struct reader reader = {
+        .manifest = manifest, .found = requirements, .lines_read = &lines_read, .err = err};
+    list_each (index, &manifest->packages.indexes)
+        location_take(&reader, "--extra-index-url", index->text);
+    list_each (entry, &manifest->packages.pypi) {
+        const char *line = text_trim(entry->text);
+        bool is_file = *line != '-' && text_ends(line, ".txt");
+        if ((is_file ? file_take(reader, line, false) : line_take(&reader, line)) < 0)
+            return fail_context(err, "%s", manifest_where(manifest, entry->line));
+    }
+    requirements->asked = in_canonical_order(&requirements->asked);
+    return 0;
+}
+
+bool requirements_allow(const struct requirements *requirements, const struct package *wheel)
+{
+    const char *hashes = map_get(&requirements->hashes, wheel->name);
+    return !hashes || strstr(hashes, digest_hex(&wheel->sha256));
+}
