@@ -9,6 +9,7 @@
 
 #include <errno.h>
 
+#include "audit/audit.h"
 #include "base/parallel.h"
 #include "base/report.h"
 #include "compile/bytecode.h"
@@ -127,7 +128,10 @@ static int audit(struct build *build, struct error *err)
     user_files_warn_of_broken_links(&image->tree);
     image->python = python_summarize(&project->manifest, &project->lock, &image->tree);
     environment_finish(&project->manifest, &image->python.env, &image->env);
-    return metadata_add(project, image, err);
+    if (metadata_add(project, image, err) < 0)
+        return -1;
+    struct audit_subject subject = {&image->tree, &project->manifest, &project->stack, &image->env};
+    return audit_run(project->store, &subject, err);
 }
 
 static int check(struct build *build, struct error *err)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "audit/audit.h"
 #include "compile/loader_cache.h"
 #include "compile/plan.h"
 #include "image/write.h"
@@ -47,6 +48,7 @@ static const char *selftest_config(const struct project *project, const struct a
     gpu_code_list codes = compiled_gpu_code(&manifest->target.gpus);
     list_each (code, &codes)
         setting_print(out, "code", gpu_code_name(*code));
+    settings_print(out, "library", audit_libraries_opened_by_name(manifest, stack));
     settings_print(out, "import", image->python.imports);
     settings_print(out, "framework", image->python.frameworks);
     list_each (kernel, &manifest->kernels)

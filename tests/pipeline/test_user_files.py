@@ -1,0 +1,56 @@
+"""[[files]]."""
+
+import os
+
+from support.images import Image
+
+
+def copy(source, destination):
+    return f'[[files]]\nfrom = "{source}"\nto = "{destination}"\n'
+
+
+def test_a_directory_is_copied_with_plain_modes(tiny):
+    tiny.write(files={"app/训练 脚本.sh": "run", "app/secret.cfg": "x", "app/__pycache__/a.pyc": ""})
+    (tiny.dir / "app/训练 脚本.sh").chmod(0o4700)
+    (tiny.dir / "app/secret.cfg").chmod(0o600)
+    (tiny.dir / "app/link").symlink_to("secret.cfg")
+    (tiny.dir / "app/empty").mkdir()
+    image = Image(tiny.build(copy("app", "/app")))
+
+    assert image.text("/app/训练 脚本.sh") == "run"
+    assert image.members["/app/训练 脚本.sh"].mode == 0o755
+    assert image.members["/app/secret.cfg"].mode == 0o644
+    assert image.members["/app/link"].linkname == "secret.cfg"
+    assert image.members["/app/empty"].isdir()
+    assert "/app/__pycache__" not in image
+
+
+def test_a_file_sent_to_a_directory_lands_inside_it(tiny):
+    image = Image(tiny.build(copy("tool", "/bin"), files={"tool": "x"}))
+    assert image.text("/usr/bin/tool") == "x"
+    assert image.members["/bin"].issym()
+
+
+def test_copying_the_whole_project_leaves_out_the_image_and_the_cache(tiny):
+    first = tiny.build(copy(".", "/project")).read_bytes()
+    image = Image(tiny.build(copy(".", "/project")))
+    assert "/project/tiny.toml" in image
+    assert "/project/tiny.tar" not in image
+    assert "/project/cache" not in image
+    assert (tiny.dir / "tiny.tar").read_bytes() == first
+
+
+def test_a_link_out_of_the_image_is_pointed_out(tiny):
+    (tiny.dir / "app").mkdir()
+    (tiny.dir / "app/data").symlink_to("/datasets/big")
+    result = tiny.try_build(copy("app", "/app"), check=True)
+    assert "/app/data is a link to /datasets/big, which is not in the image" in result.stderr
+
+
+def test_a_pipe_is_refused_with_its_line(tiny):
+    (tiny.dir / "app").mkdir()
+    os.mkfifo(tiny.dir / "app/queue")
+    result = tiny.try_build(copy("app", "/app"))
+    assert result.returncode == 1
+    assert "tiny.toml:4: " in result.stderr
+    assert "queue is a socket, pipe or device" in result.stderr
