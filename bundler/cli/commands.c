@@ -4,6 +4,9 @@
 /* clang-format off */
 #define EACH_COMMAND(entry) \
     entry(init) \
+    entry(run) \
+    entry(inspect) \
+    entry(diff) \
     entry(verify) \
     entry(sign) \
     entry(delta) \

@@ -10,6 +10,7 @@
 #include <errno.h>
 
 #include "audit/audit.h"
+#include "base/output.h"
 #include "base/parallel.h"
 #include "base/report.h"
 #include "compile/bytecode.h"
@@ -179,9 +180,28 @@ static void task_settle(struct task *task, struct error *err)
         *err = its;
 }
 
+/* Each strand knows only of its own files, but the next trip should bring them all. */
+static void missing_files_list(const struct project *project, struct error *err)
+{
+    package_refs needed = {0};
+    list_each (package, &project->lock.packages)
+        if (package->env != ENV_TOOL)
+            list_push(&needed, package);
+    supply_check_offline(&project->supply, &needed, err);
+}
+
+/* Before minutes of work, not after them. */
+static int output_try(const char *path, struct error *err)
+{
+    scoped(output_drop) struct output output = {0};
+    return output_open(&output, path, err);
+}
+
 int build_run(const struct project *project, const struct build_request *request,
               struct build_report *report, struct error *err)
 {
+    if (output_try(request->output, err) < 0)
+        return -1;
     for (int attempt = 1;; attempt++) {
         struct build build = {.project = project, .request = request, .report = report};
         if (stages_run(&build, err) == 0)
@@ -189,6 +209,8 @@ int build_run(const struct project *project, const struct build_request *request
         task_settle(&build.compiling, err);
         task_settle(&build.packing, err);
         parallel_set_cancelled(false);
+        if (err->code == ENETDOWN)
+            missing_files_list(project, err);
         if (err->code != EBADMSG || attempt == MOST_ATTEMPTS)
             return -1;
         report_warning("%s; starting over", err->message);

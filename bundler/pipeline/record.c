@@ -3,16 +3,16 @@
 #include <string.h>
 
 #include "base/platform.h"
+#include "base/report.h"
 #include "base/version.h"
 #include "compile/plan.h"
 #include "elf/nvidia.h"
 #include "manifest/cuda_tables.h"
 
-#define COMPILER_LIMIT                                                                             \
-    "holds NVIDIA's compiler, which its licence allows for your organisation's own use only"
+#define COMPILER_LIMIT "NVIDIA's licence allows its compiler for your organisation's own use only"
 #define RUNTIME_LIMIT                                                                              \
     "NVIDIA's licence allows passing it on only unaltered, as part of an application of your own"
-#define PROPRIETARY_LIMIT "is under a proprietary licence: read it before passing the image on"
+#define PROPRIETARY_LIMIT "its licence is proprietary: read it before passing the image on"
 
 static const char *const nvidia_compilers[] = {"*/bin/nvcc", "*/bin/ptxas", "*/bin/cicc", NULL};
 static const char *const proprietary_licences[] = {"*proprietary*", "*eula*", "*intel*simplified*",
@@ -163,13 +163,13 @@ static json_t *waivers_describe(const struct manifest *manifest)
     return waivers;
 }
 
-json_t *record_make(const struct project *project, const struct tree *tree)
+json_t *record_make(const struct project *project, const struct assembly *image)
 {
     const struct manifest *manifest = &project->manifest;
     const struct stack *stack = &project->stack;
     const struct cuda_release *release = cuda_release_find(stack->cuda);
     json_t *packages = json_array();
-    part_list parts = parts_gather(tree);
+    part_list parts = parts_gather(&image->tree);
     list_each (part, &parts)
         json_array_append_new(packages, part_describe(*part));
 
@@ -185,7 +185,19 @@ json_t *record_make(const struct project *project, const struct tree *tree)
                         json_pack("{s:s*, s:s*}", "oldest", stack->driver_floor, "oldest_for_ptx",
                                   release ? release->driver : NULL));
     json_object_set_new(record, "cpu", json_string(stack->cpu));
+    json_object_set_new(record, "env", json_from_texts(&image->env));
     json_object_set_new(record, "waivers", waivers_describe(manifest));
     json_object_set_new(record, "packages", packages);
     return record;
+}
+
+void record_note_compilers(const json_t *record)
+{
+    const json_t *packages = json_object_get(record, "packages");
+    text_list names = {0};
+    for (size_t i = 0; i < json_array_size(packages); i++)
+        if (text_equal(json_text_at(json_array_get(packages, i), "limit"), COMPILER_LIMIT))
+            list_push(&names, json_text_at(json_array_get(packages, i), "name"));
+    if (names.count)
+        report_note("the image holds %s; " COMPILER_LIMIT, text_join(&names, ", "));
 }

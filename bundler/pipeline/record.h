@@ -2,11 +2,14 @@
 #ifndef BUNDLE_PIPELINE_RECORD_H
 #define BUNDLE_PIPELINE_RECORD_H
 
+#include "pipeline/assembly.h"
 #include "pipeline/project.h"
-#include "tree/tree.h"
 
-/* Of a sealed tree. docs/inspect.md describes its members. */
-json_t *record_make(const struct project *project, const struct tree *tree);
+/* The tree must be sealed. docs/inspect.md describes its members. */
+json_t *record_make(const struct project *project, const struct assembly *image);
+
+/* Tells the user if the image holds NVIDIA's compiler, which limits passing it on. */
+void record_note_compilers(const json_t *record);
 
 /* SPDX 2.3. */
 json_t *sbom_make(const json_t *record);

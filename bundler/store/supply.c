@@ -1,6 +1,7 @@
 /* Sees what is at hand, then downloads the rest on one thread while the others unpack. */
 #include "store/supply.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -70,6 +71,7 @@ static int fail_offline(const struct order *order, struct error *err)
     fail(err, "offline, and %zu locked %s missing from the cache%s%s:\n%s", lines.count,
          lines.count == 1 ? "file is" : "files are", from_dir ? " and from " : "",
          from_dir ? from_dir : "", text_join(&lines, "\n"));
+    err->code = ENETDOWN;
     return fail_hint(err, "on a machine with a network run `bundle fetch MANIFEST --to DIR`, "
                           "carry DIR here, and add `--from DIR`");
 }

@@ -29,6 +29,8 @@ static const struct {
     {"usr/lib64/gconv", "/usr/lib64/gconv"}, {"usr/lib/locale/C.utf8", IMAGE_LOCALE_DIR},
 };
 
+static const char *const mainframe_encodings[] = {"*/gconv/IBM*", "*/gconv/EBCDIC*", NULL};
+
 void system_add_embedded(struct tree *tree, const struct owner *owner, const char *from,
                          const char *to)
 {
@@ -82,8 +84,9 @@ int system_add_glibc(struct tree *tree, const struct tree *sysroot, struct error
         entry_add_at(tree, *part, glibc_parts[i].to);
         struct entry_span below = tree_below(sysroot, part->path);
         list_each (entry, &below)
-            entry_add_at(tree, *entry,
-                         path_join(glibc_parts[i].to, entry->path + strlen(part->path)));
+            if (!text_matches_any(entry->path, mainframe_encodings))
+                entry_add_at(tree, *entry,
+                             path_join(glibc_parts[i].to, entry->path + strlen(part->path)));
     }
     return 0;
 }

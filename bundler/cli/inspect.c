@@ -1,0 +1,138 @@
+#include "cli/command.h"
+#include "cli/show.h"
+
+static json_t *description_of(const struct image *image)
+{
+    const struct oci_image *oci = &image->archive.image;
+    json_t *description = json_deep_copy(image->record), *layers = json_array();
+    list_each (layer, &oci->layers)
+        json_array_append_new(layers, layer_describe(layer));
+    json_object_set_new(description, "size", json_integer((json_int_t)image->archive.file.size));
+    json_object_set_new(description, "digest", json_string(oci_digest_text(&oci->manifest.digest)));
+    json_object_set_new(description, "id", json_string(oci_digest_text(&oci->config.digest)));
+    json_object_set_new(description, "layers", layers);
+    return description;
+}
+
+static void row_print(const char *label, const char *value)
+{
+    if (*value)
+        printf("%-10s %s\n", label, value);
+}
+
+static size_t trimmed_count(const json_t *packages)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(packages); i++)
+        count += json_array_size(json_object_get(json_array_get(packages, i), "trimmed"));
+    return count;
+}
+
+static void summary_print(const json_t *image)
+{
+    static const char *const components[] = {"cuda", "nccl", "gcc", "libstdcxx", "glibc", "python"};
+    const json_t *gpus = json_object_get(image, "gpus"), *driver = json_object_get(image, "driver");
+    const json_t *packages = json_object_get(image, "packages");
+    row_print("image", text_format("%s:%s", shown(image, "name"), shown(image, "tag")));
+    row_print("size", shown_size(image, "size"));
+    row_print("digest", shown(image, "digest"));
+    for (size_t i = 0; i < COUNT_OF(components); i++)
+        row_print(components[i], shown(json_object_get(image, "versions"), components[i]));
+    row_print("gpus", text_format("%s: %s", shown(gpus, "code"), shown(gpus, "models")));
+    const char *for_ptx = shown(driver, "oldest_for_ptx");
+    row_print("driver", text_format("%s or newer%s", shown(driver, "oldest"),
+                                    *for_ptx ? text_format("; PTX needs %s", for_ptx) : ""));
+    row_print("cpu", shown(image, "cpu"));
+    row_print("packages", text_format("%zu, with %zu files trimmed", json_array_size(packages),
+                                      trimmed_count(packages)));
+}
+
+static void layers_print(const json_t *layers)
+{
+    size_t index = 0;
+    const json_t *layer = NULL;
+    json_array_foreach (layers, index, layer)
+        printf("%s%9s %9s  %s\n", index ? "" : "\n   packed  unpacked  layer\n",
+               shown_size(layer, "size"), shown_size(layer, "unpacked_size"),
+               shown(layer, "holds"));
+}
+
+static void limits_print(const json_t *packages)
+{
+    const char *heading = "\nLicences that limit passing the image on:\n";
+    size_t index = 0;
+    const json_t *package = NULL;
+    json_array_foreach (packages, index, package) {
+        if (!json_object_get(package, "limit"))
+            continue;
+        printf("%s  %s %s: %s\n", heading, shown(package, "name"), shown(package, "version"),
+               shown(package, "limit"));
+        heading = "";
+    }
+}
+
+static void waivers_print(const json_t *waivers)
+{
+    size_t index = 0;
+    const json_t *waiver = NULL;
+    json_array_foreach (waivers, index, waiver) {
+        const char *needs = shown(waiver, "needs");
+        printf("%s  %s in %s%s: %s\n", index ? "" : "\nAudit findings that the manifest waives:\n",
+               shown(waiver, "check"), shown(waiver, "file"),
+               *needs ? text_format(" (%s)", needs) : "", shown(waiver, "reason"));
+    }
+}
+
+static int metadata_print(const struct image *image, const char *path, struct error *err)
+{
+    const char *text = image_read_metadata(image, path, err);
+    if (!text)
+        return -1;
+    fputs(text, stdout);
+    return EXIT_DONE;
+}
+
+static int inspect(const struct call *call, struct error *err)
+{
+    if (call_flag(call, "sbom") && call_flag(call, "lock"))
+        return fail_usage(err, "choose one of --sbom and --lock");
+    scoped(image_drop) struct image image = {0};
+    if (image_open(&image, call->operands.items[0], err) < 0)
+        return -1;
+    if (call_flag(call, "sbom") || call_flag(call, "lock"))
+        return metadata_print(&image, call_flag(call, "sbom") ? IMAGE_SBOM_PATH : IMAGE_LOCK_PATH,
+                              err);
+
+    json_auto_t *description = description_of(&image);
+    if (call_flag(call, "json")) {
+        fputs(json_to_text(description), stdout);
+        return EXIT_DONE;
+    }
+    summary_print(description);
+    layers_print(json_object_get(description, "layers"));
+    limits_print(json_object_get(description, "packages"));
+    waivers_print(json_object_get(description, "waivers"));
+    return EXIT_DONE;
+}
+
+const struct command command_inspect = {
+    .name = "inspect",
+    .operands = "FILE",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "Show what an image holds and what it needs",
+    .description =
+        "Shows the versions, the GPUs served, the driver needed, the size of each layer, "
+        "the licences that limit passing the image on, and the audit's waivers. It reads "
+        "no layer: `verify` does.",
+    .examples = "bundle inspect trainer.tar\n"
+                "bundle inspect trainer.tar --sbom > trainer.spdx.json",
+    .options =
+        (const struct command_option[]){
+            {.name = "sbom", .help = "print the SPDX bill of materials"},
+            {.name = "lock", .help = "print the lock that the image was built from"},
+            OPTION_JSON,
+            {0},
+        },
+    .run = inspect,
+};

@@ -1,0 +1,48 @@
+#include "cli/command.h"
+#include "image/image.h"
+#include "run/job.h"
+
+static int run(const struct call *call, struct error *err)
+{
+    scoped(image_drop) struct image image = {0};
+    if (image_open(&image, call->operands.items[0], err) < 0)
+        return -1;
+    struct store *store = store_open(err);
+    struct tree tree;
+    if (!store || image_unpack(&image, store, &tree, err) < 0)
+        return -1;
+
+    const char *binds = call_value(call, "bind");
+    struct job_request request = {.tree = &tree,
+                                  .env = json_to_texts(json_object_get(image.record, "env")),
+                                  .binds = text_split(binds ? binds : "", ",")};
+    const char *const *words = call->operands.items + 1;
+    text_list_extend(&request.arguments, text_equal(*words, "--") ? words + 1 : words);
+    return job_launch(store, &request, err);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .operands = "FILE [ARG...]",
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .options_end_at_operand = true,
+    .summary = "Run an image with this host's GPUs, with no container engine",
+    .description =
+        "Runs the self-test, or the given command, in the image. It finds the host's driver "
+        "and devices, and shares the network, the environment, /tmp, your home and the "
+        "working directory. It passes on the command's exit status, and exits with 125 "
+        "when it fails itself.",
+    .examples = "bundle run trainer.tar\n"
+                "bundle run trainer.tar --ranks-per-gpu 2 --json\n"
+                "bundle run --bind /datasets:/data trainer.tar python train.py",
+    .options =
+        (const struct command_option[]){
+            {.name = "bind",
+             .value = "PATHS",
+             .help = "more of the host to show: HOST[:INSIDE],..."},
+            {0},
+        },
+    .failure_status = EXIT_RUN_FAILED,
+    .run = run,
+};

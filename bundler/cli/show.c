@@ -1,0 +1,27 @@
+#include "cli/show.h"
+
+#include <ctype.h>
+
+const char *shown(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    text_list items = json_to_texts(value);
+    char *text =
+        json_is_string(value) ? text_copy(json_string_value(value)) : text_join(&items, ", ");
+    for (char *at = text; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = ' ';
+    return text;
+}
+
+const char *shown_size(const json_t *object, const char *key)
+{
+    return text_size(json_integer_value(json_object_get(object, key)));
+}
+
+json_t *layer_describe(const struct oci_layer *layer)
+{
+    return json_pack("{s:s, s:I, s:I, s:o}", "digest", oci_digest_text(&layer->blob.digest), "size",
+                     (json_int_t)layer->blob.size, "unpacked_size", (json_int_t)layer->tar_size,
+                     "holds", json_from_texts(&layer->owners));
+}

@@ -1,0 +1,23 @@
+/* An image file, as the commands that look into one see it. */
+#ifndef BUNDLE_IMAGE_IMAGE_H
+#define BUNDLE_IMAGE_IMAGE_H
+
+#include "image/read.h"
+#include "image/write.h"
+
+/* `scoped(image_drop) struct image image = {0};` */
+struct image {
+    struct oci_archive archive;
+    json_t *record; /* from IMAGE_RECORD_PATH; not trusted, so any member may be missing */
+};
+int image_open(struct image *image, const char *path, struct error *err);
+void image_drop(struct image *image);
+
+/* IMAGE_LOCK_PATH or IMAGE_SBOM_PATH. NULL on failure. */
+const char *image_read_metadata(const struct image *image, const char *path, struct error *err);
+
+/* Its files as a sealed tree. They are unpacked, and checked, once for each store. */
+int image_unpack(const struct image *image, struct store *store, struct tree *tree,
+                 struct error *err);
+
+#endif
