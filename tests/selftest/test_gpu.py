@@ -140,7 +140,7 @@ def test_one_wrong_value_in_a_collective_fails(build, tmp_path):
     arguments = ["--only", "all-gather", "--ranks-per-gpu", 2]
     report = run(build.program, *arguments, status=1, LD_PRELOAD=str(library))
     assert ": 1 of " in report["nccl.all-gather"]["detail"]
-    assert "It also fails" in report["nccl.all-gather"]["fix"]
+    assert "it also fails" in report["nccl.all-gather"]["detail"]
 
 
 def test_a_wrong_interface_is_explained(command):

@@ -148,3 +148,11 @@ def test_a_framework_with_an_nccl_of_its_own_fails(node, tmp_path):
     body = f"import ctypes; ctypes.CDLL('{other}'); "
     body += "return problem.Outcome(problem.expected_weights(2), 'toy')"
     assert f"loaded {other}" in train_with(node, body).failure("framework.torch")["detail"]
+
+
+def test_an_nccl_that_the_images_overrides_does_no_harm(node, tmp_path):
+    ours = shutil.copy(node.library, node.prefix / "lib/libnccl.so.2")
+    other = shutil.copy(node.library, tmp_path / "libnccl.so.2")
+    body = f"import ctypes; ctypes.CDLL('{ours}', ctypes.RTLD_GLOBAL); ctypes.CDLL('{other}'); "
+    body += "return problem.Outcome(problem.expected_weights(2), 'toy')"
+    assert train_with(node, body)["framework.torch"]["status"] == "pass"

@@ -51,7 +51,7 @@ def launcher_variables(launcher, rank, port):
             "SLURM_STEP_NODELIST": "127.[0-0].0.[1-3,9],localhost",
         },
     }[launcher]
-    return {**slurm, **own, **({"MASTER_PORT": port - 1} if launcher == "torchrun" else {})}
+    return {**slurm, **own, **({"MASTER_PORT": port} if launcher == "torchrun" else {})}
 
 
 @pytest.mark.parametrize("launcher", ["torchrun", "mpirun", "PMI", "srun"])
@@ -65,6 +65,12 @@ def test_each_launchers_variables_form_one_job(node, launcher):
     assert report["job.rendezvous"]["detail"] == f"2 processes on 1 host, by {launcher}"
     assert (report.exit, report["gpu.start"]["detail"]) == (0, "2 ranks on 2 GPUs")
     assert len({join["request"].split()[-1] for join in node.requests("join")}) == 1
+
+
+def test_torchruns_port_and_its_neighbours_are_left_alone(node):
+    place = {"RANK": 0, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "MASTER_PORT": 46495}
+    check = node.run("--only", "cpu", "--timeout", 0.1, **place).failure("job.rendezvous")
+    assert "port 21495" in check["detail"] + check["fix"]
 
 
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI's mpirun")

@@ -7,6 +7,7 @@ framework has broadcast the weights and averaged the gradients over all ranks.
 
 from __future__ import annotations
 
+import ctypes
 import math
 import os
 import sys
@@ -65,9 +66,20 @@ def expected_weights(world: int) -> list[float]:
     return weights
 
 
-def loaded_nccl() -> set[str]:
+def nccl_in_use() -> set[str]:
+    """The NCCL files that are mapped, or just the one that overrides them all, as by LD_PRELOAD."""
+    symbol = getattr(ctypes.CDLL(None), "ncclGetVersion", None)
+    address = ctypes.cast(symbol, ctypes.c_void_p).value if symbol else None
+    files = set()
     with open("/proc/self/maps", errors="replace") as maps:
-        return {line[line.index("/") :].strip() for line in maps if "/libnccl.so" in line}
+        for line in maps:
+            if "/libnccl.so" in line:
+                path = line[line.index("/") :].strip()
+                start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+                if address and start <= address < end:
+                    return {path}
+                files.add(path)
+    return files
 
 
 def judge(outcome: Outcome, world: int) -> None:
@@ -83,7 +95,7 @@ def judge(outcome: Outcome, world: int) -> None:
     else:
         fix = "Put the framework's GPU build in the manifest, and rebuild the image."
         reply_finding("", "warn", f"{detail}, but this build runs only on the CPU", fix)
-    for path in sorted(loaded_nccl()):
+    for path in sorted(nccl_in_use()):
         reply("nccl-file", path)
 
 

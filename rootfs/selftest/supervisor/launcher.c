@@ -6,7 +6,7 @@
 
 enum {
     DEFAULT_PORT = 29617,
-    /* Ports made from a job's name lie below the range that Linux hands out itself. */
+    /* Derived ports lie below the range from which Linux numbers outgoing connections. */
     DERIVED_PORT_FIRST = 20000,
     DERIVED_PORT_COUNT = 9000,
 };
@@ -83,9 +83,10 @@ static const char *default_host(const struct launcher *launcher)
 /* Jobs that share a node get different ports. */
 static int default_port(void)
 {
-    /* torchrun itself listens on MASTER_PORT. */
+    /* torchrun itself listens on MASTER_PORT, and the ports beside it are often taken too. */
     if (variable("MASTER_PORT"))
-        return variable_number("MASTER_PORT", 1, UINT16_MAX - 1) + 1;
+        return DERIVED_PORT_FIRST +
+               variable_number("MASTER_PORT", 1, UINT16_MAX) % DERIVED_PORT_COUNT;
 
     const char *job = variable("PMIX_NAMESPACE");
     if (!job && variable("SLURM_JOB_ID") && variable("SLURM_STEP_ID"))

@@ -57,33 +57,41 @@ static bool retry_passes(struct job *job, int switches, const struct collective 
            (!collective || ranks_run(job, collective, iterations, timeout));
 }
 
-static const char *culprit_find(struct job *job, const struct collective *collective,
-                                int iterations)
+/* A transport is blamed only if the failure returns with it. */
+static void suspect_confirm(struct job *job, const struct suspect *suspect,
+                            const struct collective *collective, int iterations)
+{
+    if (retry_passes(job, 0, collective, iterations))
+        report_advise(&job->report, "The failure is intermittent: it passed when repeated "
+                                    "unchanged. Run --full, and look for Xid lines in dmesg.");
+    else if (!events_interruption())
+        report_advise(&job->report,
+                      text_format("At fault is %s: it passes with %s, a slower stopgap. %s",
+                                  suspect->name, suspect->setting, suspect->cure));
+}
+
+static void culprit_find(struct job *job, const struct collective *collective, int iterations)
 {
     bool within_host = some_host_has_two_gpus(job);
-    for (size_t i = 0; i < COUNT_OF(suspects) && !events_interruption(); i++) {
+    for (size_t i = 0; i < COUNT_OF(suspects); i++) {
         const struct suspect *suspect = &suspects[i];
-        if ((suspect->within_host && !within_host) ||
-            !retry_passes(job, suspect->switches, collective, iterations))
+        if (suspect->within_host && !within_host)
             continue;
-        /* Blame it only if the failure returns with it. */
-        if (retry_passes(job, 0, collective, iterations))
-            return "The failure is intermittent: it passed when repeated unchanged. Run --full, "
-                   "and look for Xid lines in dmesg.";
-        return text_format("At fault is %s: it passes with %s, a slower stopgap. %s", suspect->name,
-                           suspect->setting, suspect->cure);
+        if (retry_passes(job, suspect->switches, collective, iterations)) {
+            suspect_confirm(job, suspect, collective, iterations);
+            return;
+        }
+        if (events_interruption())
+            return;
     }
-    return within_host ? "It also fails with peer-to-peer, shared memory and InfiniBand off."
-                       : "It also fails with InfiniBand off.";
+    report_say(&job->report, STATUS_FAIL, "", "it also fails with %sInfiniBand off",
+               within_host ? "peer-to-peer, shared memory and " : "");
 }
 
 void ranks_diagnose(struct job *job, const struct collective *collective, int iterations)
 {
-    if (transport_may_be_at_fault(job)) {
-        const char *advice = culprit_find(job, collective, iterations);
-        if (!events_interruption())
-            report_advise(&job->report, advice);
-    }
+    if (transport_may_be_at_fault(job))
+        culprit_find(job, collective, iterations);
     group_stop(job, &job->workers);
     job->stage = STAGE_GPUS;
 }

@@ -1,4 +1,4 @@
-/* Stands in for libcuda, NVML and libibverbs. Variables named FAKE_* say what it reports. */
+/* Stands in for libcuda, NVML, libibverbs and NCCL. Variables named FAKE_* say what it reports. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +140,12 @@ int nvmlDeviceGetMaxPcieLinkWidth(void *gpu, int *lanes)
 int nvmlDeviceGetCurrPcieLinkWidth(void *gpu, int *lanes)
 {
     *lanes = 16 - illness(gpu, "FAKE_LANES_LOST");
+    return 0;
+}
+
+int ncclGetVersion(int *version)
+{
+    *version = 0;
     return 0;
 }
 
