@@ -4,9 +4,9 @@
 
 #include "store/store.h"
 
-int record_write(const char *path, const stored_files *files, struct error *err);
+int result_record_write(const char *path, const stored_files *files, struct error *err);
 
 /* False if it is absent or damaged. */
-bool record_read(const char *path, stored_files *files);
+bool result_record_read(const char *path, stored_files *files);
 
 #endif

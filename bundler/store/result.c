@@ -44,7 +44,7 @@ bool store_lookup(struct store *store, enum store_area area, const struct digest
     store_hold(store, name);
     struct result found = {.dir = path_join(home, RESULT_FILES)};
     scoped(fd_drop) int dir_fd = open(found.dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (dir_fd < 0 || !record_read(path_join(home, RESULT_RECORD), &found.files))
+    if (dir_fd < 0 || !result_record_read(path_join(home, RESULT_RECORD), &found.files))
         return false;
     list_each (file, &found.files)
         if (!file_is_intact(dir_fd, file))
@@ -99,7 +99,7 @@ static int result_make(struct store *store, const struct order *order, const cha
     if (order->make(order->context, dir, &result->files, err) < 0)
         return -1;
     list_sort(&result->files, file_compare);
-    if (record_write(path_join(draft, RESULT_RECORD), &result->files, err) < 0 ||
+    if (result_record_write(path_join(draft, RESULT_RECORD), &result->files, err) < 0 ||
         dir_make(path_parent(home), err) < 0)
         return -1;
     if (rename(draft, home) == 0)
