@@ -150,27 +150,55 @@ def test_a_wrong_interface_is_explained(command):
     assert "NCCL_SOCKET_IFNAME" in report["nccl.init"]["fix"]
 
 
+class Worker:
+    """A real worker, with this test in the supervisor's place."""
+
+    def __init__(self, stack, program, host):
+        ours, theirs = socket.socketpair()
+        variables = {**os.environ, "NCCL_HOSTID": host, "NCCL_SOCKET_IFNAME": "lo"}
+        with theirs:
+            shell = ["sh", "-c", 'exec "$0" 3<&0', program]
+            process = stack.enter_context(subprocess.Popen(shell, stdin=theirs, env=variables))
+        stack.callback(process.kill)
+        ours.settimeout(30)
+        self.channel = stack.enter_context(stack.enter_context(ours).makefile("rw"))
+
+    def ask(self, *fields):
+        print(*fields, sep="\t", file=self.channel, flush=True)
+        return self
+
+    def answer(self):
+        replies = [line.split() for line in takewhile("done\n".__ne__, self.channel)]
+        [reply] = [reply for reply in replies if reply[0] not in ("doing", "waiting")]
+        return reply
+
+
 def test_the_worker_times_what_a_single_gpu_never_asks_for(build):
     """The copy matrix and timed collectives, requested directly."""
-    ours, theirs = socket.socketpair()
-    shell = ["sh", "-c", 'exec "$0" 3<&0', build.worker]
-    with theirs, subprocess.Popen(shell, stdin=theirs), ours, ours.makefile("rw") as channel:
+    with contextlib.ExitStack() as stack:
+        workers = [Worker(stack, build.worker, host) for host in ("first", "second")]
+        *path, _, rate, wrong = workers[0].ask("peers", 1).answer()
+        assert (path, wrong) == (["peer", "0", "0"], "0") and float(rate) > 0
 
-        def ask(*fields):
-            print(*fields, sep="\t", file=channel, flush=True)
-            replies = [line.split() for line in takewhile("done\n".__ne__, channel)]
-            print(fields[:2], replies)
-            return [reply for reply in replies if reply[0] not in ("doing", "waiting")]
-
-        ours.settimeout(30)
-        theirs.close()
-        [[verb, source, target, _, rate, wrong]] = ask("peers", 1)
-        assert (verb, source, target, wrong) == ("peer", "0", "0", "0") and float(rate) > 0
-        [[_, unique_id]] = ask("make-id")
-        assert ask("join", 0, 1, unique_id) == [["joined", "1"]]
+        _, unique_id = workers[0].ask("make-id").answer()
+        for rank, worker in enumerate(workers):
+            worker.ask("join", rank, 2, unique_id)
+        assert [worker.answer() for worker in workers] == [["joined", "2"]] * 2
         for name in COLLECTIVES:
-            [[verb, count, wrong, seconds]] = ask("collective", name, "bf16", 1 << 24, 5)
-            assert (verb, int(count), wrong) == ("verified", 1 << 24, "0") and float(seconds) > 0
+            for worker in workers:
+                worker.ask("collective", name, "bf16", 1 << 23, 5)
+            for verb, _, wrong, seconds in (worker.answer() for worker in workers):
+                assert (verb, wrong) == ("verified", "0") and float(seconds) > 0
+
+
+def test_a_kernels_own_test_gets_a_gpu(build, tmp_path):
+    source = tmp_path / "own.cu"
+    source.write_text("int main() { void *memory; return cudaMalloc(&memory, 1); }")
+    program = build.prefix / "libexec/bundle/kernel-tests/own"
+    build.link(program, [build.compile(source)], f"-l:{build.cudart}")
+    with described_with(build, ("kernel_test", "own")):
+        report = run(build.program, "--only", "kernel-tests")
+    assert report["gpu.kernel-tests.own"]["status"] == "pass"
 
 
 def descendants(pid):
