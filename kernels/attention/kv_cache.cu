@@ -83,7 +83,7 @@ struct QuantizeIntoCache {
 
     __device__ void store(const Row &row, int64_t column, int count, const Pack<T> &loaded) const
     {
-        store_floats(row.to + column, loaded.floats().times(1 / row.scale), count);
+        store_floats(row.to + column, loaded.floats().times(scale_inverse(row.scale)), count);
     }
 };
 

@@ -41,10 +41,11 @@ struct Rotate {
     Divisor heads;
     int64_t head_dim, token_stride;
 
+    // The position is judged only at the store, so that the loads need not wait for it.
     struct Row {
-        bool skip;
+        static constexpr bool skip = false;
         T *head;
-        int64_t first_angle;
+        int64_t position;
     };
 
     struct Loaded {
@@ -54,11 +55,7 @@ struct Rotate {
     __device__ Row locate(int64_t row) const
     {
         auto [token, head] = heads.divide(row);
-        int64_t position = positions[token];
-        if (position < 0 || position >= table.positions)
-            return {true, nullptr, 0};
-        return {false, x + token * token_stride + head * head_dim,
-                position * (table.rotary_dim / 2)};
+        return {x + token * token_stride + head * head_dim, positions[token]};
     }
 
     __device__ Loaded load(const Row &row, int64_t pair, int count) const
@@ -71,8 +68,11 @@ struct Rotate {
 
     __device__ void store(const Row &row, int64_t pair, int count, const Loaded &loaded) const
     {
-        auto cos = Pack<float, PACK>::load(table.cos + row.first_angle + pair, count).floats();
-        auto sin = Pack<float, PACK>::load(table.sin + row.first_angle + pair, count).floats();
+        if (row.position < 0 || row.position >= table.positions)
+            return;
+        int64_t angle = row.position * (table.rotary_dim / 2) + pair;
+        auto cos = Pack<float, PACK>::load(table.cos + angle, count).floats();
+        auto sin = Pack<float, PACK>::load(table.sin + angle, count).floats();
         auto first = loaded.first.floats();
         auto second = loaded.second.floats();
 #pragma unroll

@@ -13,6 +13,9 @@ constexpr size_t REASON_SIZE = 256;
 // Beyond any GPU's memory, and low enough that no index or byte offset overflows.
 constexpr int64_t MAX_ELEMENTS = int64_t{1} << 48;
 
+// The unit in which a GPU's memory is mapped.
+constexpr uintptr_t GPU_PAGE_SIZE = 2 << 20;
+
 thread_local char last_error[2 * REASON_SIZE];
 
 } // namespace
@@ -111,12 +114,18 @@ void Call::array(const char *name, const void *pointer, int64_t count, size_t el
                  "%s is not aligned to its %zu-byte elements", name, element_size))
         return;
 
+    // Asking takes longer than copying a small tensor, and small tensors come in crowds.
+    uintptr_t page = reinterpret_cast<uintptr_t>(pointer) / GPU_PAGE_SIZE;
+    if (page == known_page_)
+        return;
     cudaPointerAttributes attributes;
     if (!cuda(cudaPointerGetAttributes(&attributes, pointer)))
         return;
     require(attributes.type != cudaMemoryTypeUnregistered, "%s is not in GPU memory", name);
-    if (attributes.type == cudaMemoryTypeDevice)
+    if (attributes.type == cudaMemoryTypeDevice) {
         use_device(name, attributes.device);
+        known_page_ = page;
+    }
 }
 
 void Call::use_device(const char *name, int device)

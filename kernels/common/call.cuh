@@ -94,6 +94,7 @@ class Call
     bundleops_status status_ = BUNDLEOPS_OK;
     int device_ = NO_DEVICE;
     int callers_device_ = NO_DEVICE;
+    uintptr_t known_page_ = UINTPTR_MAX;
 };
 
 } // namespace bundleops

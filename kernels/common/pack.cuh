@@ -1,37 +1,11 @@
-// The element types, and packs: a few neighbouring elements that one thread moves together.
+// Packs: a few neighbouring elements that one thread moves together.
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <type_traits>
-
-#include "bundleops.h"
 #include "common/bytes.cuh"
+#include "common/element.cuh"
 
 namespace bundleops
 {
-
-// Calls `action` with a value of the C++ type that stands for a floating-point dtype.
-template <typename Action>
-void with_float_type(bundleops_dtype dtype, Action action)
-{
-    if (dtype == BUNDLEOPS_FLOAT32)
-        action(float{});
-    else if (dtype == BUNDLEOPS_FLOAT16)
-        action(__half{});
-    else if (dtype == BUNDLEOPS_BFLOAT16)
-        action(__nv_bfloat16{});
-}
-
-// Rounds to nearest, ties to even. int8 saturates symmetrically, and takes NaN as 0.
-template <typename T>
-__device__ inline T round_to(float value)
-{
-    if constexpr (std::is_same_v<T, int8_t>)
-        return max(-INT8_MAX, min(__float2int_rn(value), INT8_MAX));
-    else
-        return T(value);
-}
 
 template <typename T>
 constexpr int PER_VECTOR = VECTOR_BYTES / sizeof(T);
@@ -79,12 +53,13 @@ struct Pack {
 
     __device__ Floats<N> floats() const
     {
-        T elements[N];
-        memcpy(static_cast<void *>(elements), vectors, BYTES);
         Floats<N> result;
 #pragma unroll
-        for (int i = 0; i < N; i++)
-            result[i] = static_cast<float>(elements[i]);
+        for (int i = 0; i < N; i++) {
+            const uint4 &vector = vectors[i / STEP];
+            uint32_t words[] = {vector.x, vector.y, vector.z, vector.w};
+            result[i] = word_element<T>(words[i % STEP / PER_WORD<T>], i % PER_WORD<T>);
+        }
         return result;
     }
 };
@@ -96,13 +71,12 @@ __device__ inline void store_floats(T *to, Floats<N> values, int count)
     using Shape = Pack<T, N>;
 #pragma unroll
     for (int first = 0; first < N; first += Shape::STEP) {
-        T elements[Shape::STEP];
+        uint32_t words[PER_VECTOR<uint32_t>] = {};
 #pragma unroll
-        for (int i = 0; i < Shape::STEP; i++)
-            elements[i] = round_to<T>(values[first + i]);
-        uint4 bytes = {};
-        memcpy(&bytes, elements, sizeof elements);
-        store_bytes<Shape::WIDTH>(to + first, bytes, (count - first) * int{sizeof(T)});
+        for (int i = 0; i < Shape::STEP; i += PER_WORD<T>)
+            words[i / PER_WORD<T>] = word_from<T>(&values[first + i]);
+        store_bytes<Shape::WIDTH>(to + first, {words[0], words[1], words[2], words[3]},
+                                  (count - first) * int{sizeof(T)});
     }
 }
 

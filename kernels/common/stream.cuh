@@ -14,7 +14,7 @@
 namespace bundleops
 {
 
-constexpr int STREAM_THREADS = 256;
+constexpr int STREAM_THREADS = 128;
 
 // Division as a multiplication and a shift: the GPU has no integer divider, and finding a row
 // takes up to four quotients.
@@ -58,7 +58,7 @@ template <typename Operator>
 __global__ void __launch_bounds__(STREAM_THREADS)
     stream_packs(Operator op, int64_t rows, int64_t columns, Divisor threads_per_row)
 {
-    constexpr int PACK = Operator::PACK;
+    constexpr int PACK = Operator::PACK, UNROLL = Operator::UNROLL;
     auto [index, lane] = threads_per_row.divide(int64_t{blockIdx.x} * STREAM_THREADS + threadIdx.x);
     if (index >= rows)
         return;
@@ -66,24 +66,28 @@ __global__ void __launch_bounds__(STREAM_THREADS)
     if (row.skip)
         return;
 
-    int64_t stride = threads_per_row.value() * PACK;
-    decltype(op.load(row, 0, 0)) loaded[Operator::UNROLL];
+    // A warp, or what a short row has of one, takes one unbroken stretch of the row.
+    int in_warp = static_cast<unsigned>(lane) % WARP_SIZE;
+    int stride = pack_count<WARP_SIZE>(threads_per_row.value()) * PACK;
+    int64_t first = ((lane - in_warp) * UNROLL + in_warp) * PACK;
+    int remaining = pack_count<WARP_SIZE * UNROLL * PACK>(columns - first);
+
+    decltype(op.load(row, 0, 0)) loaded[UNROLL];
 #pragma unroll
-    for (int i = 0; i < Operator::UNROLL; i++)
-        if (int64_t column = lane * PACK + i * stride; column < columns)
-            loaded[i] = op.load(row, column, pack_count<PACK>(columns - column));
+    for (int i = 0; i < UNROLL; i++)
+        if (int at = i * stride; at < remaining)
+            loaded[i] = op.load(row, first + at, min(remaining - at, PACK));
 #pragma unroll
-    for (int i = 0; i < Operator::UNROLL; i++)
-        if (int64_t column = lane * PACK + i * stride; column < columns)
-            op.store(row, column, pack_count<PACK>(columns - column), loaded[i]);
+    for (int i = 0; i < UNROLL; i++)
+        if (int at = i * stride; at < remaining)
+            op.store(row, first + at, min(remaining - at, PACK), loaded[i]);
 }
 
 template <typename Operator>
 void stream_rows(Call &call, const Operator &op, int64_t rows, int64_t columns)
 {
     int64_t threads_per_row = divide_up(columns, Operator::PACK * Operator::UNROLL);
-    // Whole warps keep each stride through a long row a whole number of cache lines.
-    if (threads_per_row > STREAM_THREADS)
+    if (threads_per_row > WARP_SIZE)
         threads_per_row = divide_up(threads_per_row, WARP_SIZE) * WARP_SIZE;
     call.launch(stream_packs<Operator>, divide_up(rows * threads_per_row, STREAM_THREADS),
                 STREAM_THREADS, op, rows, columns, Divisor(threads_per_row));

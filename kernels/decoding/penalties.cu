@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(PENALTY_THREADS)
         logit = logit > 0 ? logit / repetition : logit * repetition;
         if (uint32_t generated = tallies[i] & ~IN_PROMPT)
             logit -= generated * frequency + presence;
-        logits[i] = round_to<T>(logit);
+        logits[i] = T(logit);
     }
 }
 

@@ -101,7 +101,10 @@ typedef struct {
     const float *tensor, *row, *column;
 } bundleops_scales;
 
-/* out = in * (1 / scale), rounded to even and clamped to [-127, 127]. NaN becomes 0. */
+/*
+ * out = in * (1 / scale), rounded to even and clamped to [-127, 127]. NaN gives 0, and so does a
+ * scale that is zero or subnormal.
+ */
 bundleops_status bundleops_quantize(int8_t *out, const void *in, bundleops_dtype dtype,
                                     const bundleops_scales *scales, int64_t rows, int64_t columns,
                                     bundleops_stream stream);

@@ -8,7 +8,9 @@ namespace bundleops
 namespace
 {
 
-constexpr int HELD_PACKS = 4;
+constexpr int HELD_PACKS = 8;
+constexpr int MIN_ACROSS = 8; // a cache line for each load
+constexpr int MAX_ACROSS = 512;
 constexpr int MIN_ROW_BLOCK = 128;
 
 // Magnitudes order as their bit patterns do, with NaN above all: so a NaN is never lost.
@@ -22,12 +24,13 @@ __device__ uint32_t widen_peak(uint32_t peak, Floats<N> values)
 }
 
 template <typename T>
-__global__ void __launch_bounds__(MAX_THREADS)
+__global__ void __launch_bounds__(MAX_ACROSS)
     quantize_rows(int8_t *out, float *scales, const T *in, int64_t rows, int64_t columns)
 {
     constexpr int N = PER_VECTOR<T>;
     int64_t row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
     int64_t end = row < rows ? columns : 0; // spare threads still join the reduction
+    int held_end = pack_count<HELD_PACKS * MAX_ACROSS * N>(end);
     int first = threadIdx.x * N;
     int stride = blockDim.x * N;
     in += row * columns;
@@ -36,9 +39,10 @@ __global__ void __launch_bounds__(MAX_THREADS)
     Pack<T> held[HELD_PACKS] = {};
 #pragma unroll
     for (int i = 0; i < HELD_PACKS; i++)
-        if (int at = first + i * stride; at < end)
-            held[i] = Pack<T>::load(in + at, pack_count<N>(end - at));
+        if (int at = first + i * stride; at < held_end)
+            held[i] = Pack<T>::load(in + at, held_end - at);
     uint32_t peak = 0;
+#pragma unroll 1
     for (int64_t at = first + HELD_PACKS * stride; at < end; at += stride)
         peak = widen_peak(peak, Pack<T>::load(in + at, pack_count<N>(end - at)).floats());
 #pragma unroll
@@ -46,14 +50,15 @@ __global__ void __launch_bounds__(MAX_THREADS)
         peak = widen_peak(peak, held[i].floats());
 
     float scale = __uint_as_float(reduce_row(peak, Largest{})) / INT8_MAX;
-    float factor = 1 / scale;
+    float factor = scale_inverse(scale);
     if (threadIdx.x == 0 && row < rows)
         scales[row] = scale;
 
 #pragma unroll
     for (int i = 0; i < HELD_PACKS; i++)
-        if (int at = first + i * stride; at < end)
-            store_floats(out + at, held[i].floats().times(factor), pack_count<N>(end - at));
+        if (int at = first + i * stride; at < held_end)
+            store_floats(out + at, held[i].floats().times(factor), held_end - at);
+#pragma unroll 1
     for (int64_t at = first + HELD_PACKS * stride; at < end; at += stride) {
         int count = pack_count<N>(end - at);
         store_floats(out + at, Pack<T>::load(in + at, count).floats().times(factor), count);
@@ -63,8 +68,8 @@ __global__ void __launch_bounds__(MAX_THREADS)
 // Enough threads across to hold a row, and enough rows to fill a block.
 dim3 row_block(int64_t packs_per_row)
 {
-    int across = 1;
-    while (across < MAX_THREADS && across * HELD_PACKS < packs_per_row)
+    int across = MIN_ACROSS;
+    while (across < MAX_ACROSS && across * HELD_PACKS < packs_per_row)
         across *= 2;
     return dim3(across, divide_up(MIN_ROW_BLOCK, across));
 }

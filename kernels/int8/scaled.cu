@@ -20,24 +20,26 @@ struct Rescale {
 
     struct Row {
         static constexpr bool skip = false;
-        int64_t start;
+        Out *out;
+        const In *in;
         float scale;
     };
 
     __device__ Row locate(int64_t row) const
     {
         float scale = scales.tensor ? *scales.tensor : 1;
-        return {row * columns, scale * (scales.row ? scales.row[row] : 1)};
+        return {out + row * columns, in + row * columns,
+                scale * (scales.row ? scales.row[row] : 1)};
     }
 
     __device__ Pack<In, PACK> load(const Row &row, int64_t column, int count) const
     {
-        return Pack<In, PACK>::load(in + row.start + column, count);
+        return Pack<In, PACK>::load(row.in + column, count);
     }
 
     __device__ static float factor(float scale)
     {
-        return DIVIDES ? 1 / scale : scale;
+        return DIVIDES ? scale_inverse(scale) : scale;
     }
 
     __device__ void store(const Row &row, int64_t column, int count,
@@ -52,7 +54,7 @@ struct Rescale {
         } else {
             values = values.times(factor(row.scale));
         }
-        store_floats(out + row.start + column, values, count);
+        store_floats(row.out + column, values, count);
     }
 };
 

@@ -6,7 +6,9 @@
 double int8_reference(double value, double scale)
 {
     float scaled = (float)value * (1 / (float)scale);
-    return isnan(scaled) ? 0 : fmax(-INT8_MAX, fmin(rintf(scaled), INT8_MAX));
+    return isnan(scaled) || !isnormal((float)scale)
+               ? 0
+               : fmax(-INT8_MAX, fmin(rintf(scaled), INT8_MAX));
 }
 
 static float scale_at(const struct host_scales *scales, size_t row, size_t column)

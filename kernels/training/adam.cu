@@ -14,8 +14,7 @@ namespace
 
 constexpr int ADAM_THREADS = 256;
 constexpr int ADAM_PACK = PER_VECTOR<float>;
-constexpr int ADAM_ROUNDS = 1;
-constexpr int ADAM_CHUNK = ADAM_THREADS * ADAM_PACK * ADAM_ROUNDS;
+constexpr int ADAM_CHUNK = ADAM_THREADS * ADAM_PACK;
 
 // As many pointers as fit, with the rest, in the 4 KB of a kernel's arguments.
 constexpr int GRADIENTS_PER_LAUNCH = 480;
@@ -47,7 +46,8 @@ __global__ void adam_prepare(AdamSlot *slots, int count, GradientBatch grads,
     AdamSlot &slot = slots[index];
     bool skipped = options.skip && *options.skip != 0;
     slot.grad = skipped ? nullptr : grads.pointers[index];
-    if (!slot.grad)
+    // An empty tensor's gradient has no address, but its steps still count.
+    if (skipped || (!slot.grad && slot.tensor.count > 0))
         return;
 
     double step = ++*slot.tensor.step;
@@ -101,14 +101,9 @@ __global__ void __launch_bounds__(ADAM_THREADS)
     adam_update(const AdamSlot *slots, const int32_t *chunk_owners, AdamRates rates)
 {
     const AdamSlot slot = slots[chunk_owners[blockIdx.x]];
-    if (!slot.grad)
-        return;
     int64_t at = (blockIdx.x - slot.first_chunk) * ADAM_CHUNK + threadIdx.x * ADAM_PACK;
-#pragma unroll 1
-    for (int round = 0; round < ADAM_ROUNDS && at < slot.tensor.count; round++) {
+    if (slot.grad && at < slot.tensor.count)
         adam_update_pack<Param, Grad>(slot, rates, at);
-        at += ADAM_THREADS * ADAM_PACK;
-    }
 }
 
 } // namespace

@@ -11,8 +11,7 @@ namespace
 {
 
 constexpr int COPY_THREADS = 256;
-constexpr int COPY_UNROLL = 4;
-constexpr int COPY_CHUNK = COPY_THREADS * COPY_UNROLL * VECTOR_BYTES;
+constexpr int COPY_CHUNK = COPY_THREADS * VECTOR_BYTES;
 
 // Stores start on a cache line, since a line that two warps share is written twice.
 constexpr int CACHE_LINE = 128;
@@ -46,32 +45,21 @@ __device__ uint4 realign(uint4 low, uint4 high, int shift)
 
 __device__ void copy_chunk(char *to, const char *from, int64_t size, int64_t chunk)
 {
-    int64_t first = chunk * COPY_CHUNK + threadIdx.x * VECTOR_BYTES -
-                    static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) % CACHE_LINE);
-    int shift = reinterpret_cast<uintptr_t>(from + first) % VECTOR_BYTES;
+    int lead = reinterpret_cast<uintptr_t>(to) % CACHE_LINE;
+    int64_t at = chunk * COPY_CHUNK + threadIdx.x * VECTOR_BYTES - lead;
+    int shift = reinterpret_cast<uintptr_t>(from + at) % VECTOR_BYTES;
     int span = shift ? 2 * VECTOR_BYTES : VECTOR_BYTES;
-    auto is_interior = [&](int64_t at) { return at >= shift && at - shift + span <= size; };
-
-    uint4 low[COPY_UNROLL] = {}, high[COPY_UNROLL] = {};
-#pragma unroll
-    for (int i = 0; i < COPY_UNROLL; i++) {
-        int64_t at = first + i * COPY_THREADS * VECTOR_BYTES;
+    if (at >= shift && at - shift + span <= size) {
         auto *source = reinterpret_cast<const uint4 *>(from + at - shift);
-        if (is_interior(at))
-            low[i] = source[0];
-        if (is_interior(at) && shift)
-            high[i] = source[1];
+        *reinterpret_cast<uint4 *>(to + at) =
+            shift ? realign(source[0], source[1], shift) : *source;
+        return;
     }
-#pragma unroll
-    for (int i = 0; i < COPY_UNROLL; i++) {
-        int64_t at = first + i * COPY_THREADS * VECTOR_BYTES;
-        int64_t start = max(at, int64_t{0});
-        int64_t edge = min(at + VECTOR_BYTES, size) - start;
-        if (is_interior(at))
-            *reinterpret_cast<uint4 *>(to + at) = realign(low[i], high[i], shift);
-        else if (edge > 0)
-            store_pieces(to + start, load_pieces(from + start, edge), edge);
-    }
+    // At either end, aligned loads would stray outside the source.
+    int64_t start = max(at, int64_t{0});
+    int64_t edge = min(at + VECTOR_BYTES, size) - start;
+    if (edge > 0)
+        store_pieces(to + start, load_pieces(from + start, edge), edge);
 }
 
 __global__ void __launch_bounds__(COPY_THREADS)

@@ -110,12 +110,16 @@ def test_tensors_may_be_swapped_between_steps(fused_adam):
     def run(optimizer_type):
         params = make_params()
         optimizer = optimizer_type(params, lr=0.1)
+        kept_from_the_start = optimizer.state
         train(optimizer, params, range(2))
         params[0].data = params[0].data.clone()
         train(optimizer, params, range(2))
         optimizer.state[params[2]]["exp_avg"] = torch.ones_like(params[2])
         train(optimizer, params, range(2))
-        optimizer.state.clear()
+        for value in optimizer.state[params[2]].values():
+            value.data = value.data.clone() * 2
+        train(optimizer, params, range(2))
+        kept_from_the_start.clear()
         train(optimizer, params, range(2))
         params, optimizer = copy.deepcopy((params, optimizer))
         train(optimizer, params, range(2))

@@ -94,7 +94,7 @@ class AdamPlan:
         call = Call("adam_step", stream)
         if len(grads) != len(self._shapes):
             raise call.error(f"got {len(grads)} gradients for {len(self._shapes)} tensors")
-        addresses = [0] * len(grads)
+        addresses = array.array("Q", [0] * len(grads))
         for index, grad in enumerate(grads):
             if grad is not None:
                 view = call.tensor(f"gradient {index}", grad, (self._grad_dtype,))
@@ -102,9 +102,8 @@ class AdamPlan:
                 addresses[index] = view.address
         self._step_addresses(call, addresses, options)
 
-    def _step_addresses(self, call: Call, grads: list[int], options: AdamOptions) -> None:
+    def _step_addresses(self, call: Call, grads: array.array[int], options: AdamOptions) -> None:
         """For callers in this package that have checked the gradients in a quicker way."""
-        addresses = array.array("Q", grads)
         described = CAdamOptions(
             options.lr,
             *options.betas,
@@ -117,7 +116,7 @@ class AdamPlan:
             call.single("loss_scale", options.loss_scale, FLOAT32),
             call.single("skip", options.skip, FLOAT32),
         )
-        call.run(self._handle, _address(addresses), described)
+        call.run(self._handle, _address(grads), described)
 
 
 class TensorList:
