@@ -94,6 +94,8 @@ COMPLETIONS = {
     "bundle --vers": "--version",
     "bundle init --pr": "init --probe",
     "bundle help ini": "help init",
+    "bundle cache --json cl": "cache --json clean",
+    "bundle sign x --key=_bun": "sign x --key=_bundle",
     "bundle generate z": "generate zsh",
     "bundle init my\\ model.to": "init my model.toml",
 }

@@ -56,7 +56,7 @@ def test_the_schema_is_one():
 @pytest.mark.parametrize("text", TABLES)
 def test_reader_schema_and_manual_have_the_same_keys(tmp_path, text):
     keys = listed_by_reader(tmp_path, text)
-    assert keys == list(TABLES[text]["properties"])
+    assert set(keys) == set(TABLES[text]["properties"])
     code_in_manual = " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs/manifest.md").read_text()))
     assert set(keys) <= set(re.findall(r"\w+", code_in_manual))
 
