@@ -3,10 +3,13 @@
 import json
 import os
 import pty
+import re
+import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
 from selftest.node import isolated
+from support.programs import ROOT
 
 WRONG_OPERATOR = {"on": "operators", "reply": ["finding\tadam\tfail\t3 values differ"]}
 
@@ -139,3 +142,23 @@ def test_verbose_copies_output_to_stderr(node):
     assert (
         "[rank 0 (GPU 0)] host:1:1 NCCL INFO hello" in node.run("--only=start", "--verbose").stderr
     )
+
+
+def test_the_manual_covers_every_option_and_check(node):
+    manual = (ROOT / "docs/selftest.md").read_text()
+    options = re.findall(r"^  (--[a-z-]+)", node.text("--help")[1], re.MULTILINE)
+    assert [option for option in options if f"`{option}" not in manual] == ["--help"]
+    checks = [name for name, check in node.run("--list").items() if "bf16" not in check["summary"]]
+    assert [name for name in checks if f"`{name}`" not in manual] == []
+
+
+def test_the_slurm_example_passes_its_arguments_and_the_verdict_on(node, tmp_path):
+    node.add_script("bin/srun", "/bin/sh", 'shift 4; exec "$@"')  # apptainer exec --nv IMAGE
+    script = subprocess.run(
+        ["bash", ROOT / "docs/examples/selftest.sbatch", "my image.sif", "--only", "cpu,files"],
+        env={"PATH": f"{node.prefix}/bin:/usr/bin:/bin", "SLURM_JOB_ID": "7"},
+        cwd=tmp_path,
+        capture_output=True,
+    )
+    suite = ElementTree.parse(tmp_path / "selftest-7.xml").getroot()
+    assert (script.returncode, suite.get("tests"), suite.get("failures")) == (1, "2", "1")
