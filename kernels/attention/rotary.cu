@@ -33,7 +33,7 @@ struct Rotate {
     static constexpr bool HALVES = LAYOUT == BUNDLEOPS_ROTARY_HALVES;
     static constexpr int N = PER_VECTOR<T>;
     static constexpr int PACK = HALVES ? N : N / 2;
-    static constexpr int UNROLL = HALVES ? 1 : 2;
+    static constexpr int UNROLL = 1;
 
     T *x;
     const int64_t *positions;

@@ -12,7 +12,7 @@ namespace bundleops
 namespace
 {
 
-constexpr int ADAM_THREADS = 256;
+constexpr int ADAM_THREADS = 128;
 constexpr int ADAM_PACK = PER_VECTOR<float>;
 constexpr int ADAM_CHUNK = ADAM_THREADS * ADAM_PACK;
 

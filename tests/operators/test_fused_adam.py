@@ -71,6 +71,14 @@ def test_groups_schedules_and_missing_gradients(fused_adam):
     assert_same(run(fused_adam), run(torch.optim.AdamW))
 
 
+@pytest.mark.filterwarnings("ignore:optimizer contains a parameter group with duplicate")
+def test_a_parameter_listed_twice_is_updated_once(fused_adam):
+    ours, theirs = make_params(), make_params()
+    train(fused_adam(ours + ours, lr=0.1), ours, range(3))
+    train(torch.optim.AdamW(theirs, lr=0.1), theirs, range(3))
+    assert_same(ours, theirs)
+
+
 def test_more_tensors_than_one_launch_takes(fused_adam):
     ours, theirs = (make_params(shapes=[(size,) for size in range(1, 1100)]) for _ in range(2))
     train(fused_adam(ours, lr=0.1), ours, range(2))

@@ -6,10 +6,18 @@ import shutil
 import subprocess
 
 import pytest
-from support.operator_library import KERNELS
+from support.operator_library import C_COMPILER, KERNELS
 
 HEADER = KERNELS / "include" / "bundleops.h"
 CHECK_COUNT = len(re.findall(r'\{"', (KERNELS / "check" / "operator_checks.c").read_text()))
+
+HOST_MEMORY_AS_GPU = """
+#include <stdlib.h>
+#include <string.h>
+int cudaMalloc(void **memory, size_t size) { return !(*memory = malloc(size)); }
+int cudaFree(void *memory) { free(memory); return 0; }
+int cudaMemcpy(void *to, void *from, size_t size) { return !memcpy(to, from, size); }
+"""
 
 
 def run(*command, **options):
@@ -40,6 +48,18 @@ def test_every_check_fails_without_a_gpu_and_names_the_error(check_runner):
     result = run(check_runner, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
     assert result.returncode == 1
     assert len(re.findall(r"^FAIL .*cudaError\w+ \(\d+\)", result.stdout, re.M)) == CHECK_COUNT
+
+
+def test_every_check_fails_when_the_operators_do_nothing(check_runner, tmp_path):
+    idle = declared_functions() - {"bundleops_dtype_size"}
+    source, stand_in = tmp_path / "idle.c", tmp_path / "idle.so"
+    source.write_text(
+        HOST_MEMORY_AS_GPU + "".join(f"int {name}() {{ return 0; }}" for name in idle)
+    )
+    run(*C_COMPILER, "-shared", "-fPIC", source, "-o", stand_in, check=True)
+    result = run(check_runner, env={**os.environ, "LD_PRELOAD": stand_in})
+    wrong = re.findall(r"^FAIL \w+: float32: (.* on the GPU, but|drew token)", result.stdout, re.M)
+    assert len(wrong) == CHECK_COUNT, result.stdout
 
 
 @pytest.mark.gpu

@@ -136,7 +136,7 @@ class GroupPlan:
         self.options = group["amsgrad"], group["master_weights"]
         self.idle = []  # have never had a gradient, so have no state yet
         kinds: dict[tuple[Any, ...], list[torch.Tensor]] = {}
-        for param in self.params:
+        for param in dict.fromkeys(self.params):  # tied weights may be listed twice
             if param.grad is None and not states.get(param):
                 self.idle.append(param)
             else:

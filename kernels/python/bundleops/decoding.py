@@ -6,6 +6,8 @@ first `prompt_lengths` were not generated. A setting is a number, or float32 (ba
 
 from __future__ import annotations
 
+import numbers
+
 from ._call import FLAGS, FLOAT32, FLOATS, INT32, INT64, Call, code
 from ._library import CSequences, CSetting
 from ._view import Stream, Tensor
@@ -15,7 +17,7 @@ _LOGITS = ("batch", "vocabulary")
 
 
 def _setting(call: Call, name: str, setting: float | Tensor) -> CSetting:
-    if isinstance(setting, (int, float)):
+    if isinstance(setting, numbers.Real):
         return CSetting(setting, None)
     return CSetting(0, call.tensor(name, setting, FLOAT32, _BATCH).address)
 
