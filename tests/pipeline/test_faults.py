@@ -46,7 +46,7 @@ def processes_mentioning(text):
 
 
 def leftovers(tiny):
-    scratch = [path for path in tiny.bundle.cache.glob("tmp/*") if path.is_dir()]
+    scratch = [path for path in tiny.bundle.cache.glob("*/scratch/*") if path.is_dir()]
     return scratch + list(tiny.dir.glob("*.partial"))
 
 
@@ -125,12 +125,12 @@ def flip_a_byte_unseen(path):
 @pytest.mark.parametrize(
     "damage", [Path.unlink, lambda path: path.write_text("x"), flip_a_byte_unseen]
 )
-@pytest.mark.parametrize("victim", ["packages/**/share/noise", "objects/**/libops.so"])
+@pytest.mark.parametrize("victim", ["*/packages/**/share/noise", "*/objects/**/libops.so"])
 def test_a_damaged_store_file_is_made_again(project, victim, damage):
     expected = project.build(MANIFEST).read_bytes()
     (path,) = project.bundle.cache.glob(victim)
     damage(path)
-    subprocess.run(["rm", "-r", project.bundle.cache / "layers"], check=True)
+    subprocess.run(["rm", "-r", *project.bundle.cache.glob("*/layers")], check=True)
     assert project.build(MANIFEST).read_bytes() == expected
 
 

@@ -113,7 +113,7 @@ def test_post_link_scripts_run_in_order_on_a_private_copy(tiny):
     assert f"{P}/share/obsolete" not in image
     assert f"{P}/.messages.txt" not in image
     assert "read me" in result.stderr
-    stored = {path.read_text() for path in tiny.bundle.cache.glob("packages/**/share/order")}
+    stored = {path.read_text() for path in tiny.bundle.cache.glob("*/packages/**/share/order")}
     assert stored == {"packaged\n"}
 
 

@@ -15,7 +15,7 @@ FILES = {
 
 
 def objects(tiny):
-    return set(tiny.bundle.cache.glob("objects/**/ops-*.o"))
+    return set(tiny.bundle.cache.glob("*/objects/**/ops-*.o"))
 
 
 def test_only_sources_that_include_an_edited_header_are_compiled_again(tiny):
