@@ -1,5 +1,6 @@
 """Fixtures for all tests, the reasons for skipping some, and the closing line of a run."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -33,6 +34,36 @@ def real_cache():
 def real_bundle(tmp_path, real_cache):
     """Like `bundle`, with the store for real packages."""
     return bundle_runner(cache=real_cache, cwd=tmp_path)
+
+
+@pytest.fixture(scope="session")
+def default_image(real_cache, tmp_path_factory):
+    """manifests/default.toml, built from real packages."""
+    directory = tmp_path_factory.mktemp("default")
+    shutil.copy(ROOT / "manifests/default.toml", directory)
+    bundle_runner(cache=real_cache, cwd=directory)("build", "default.toml", check=True)
+    return directory / "default.tar"
+
+
+@pytest.fixture(scope="session")
+def conda_program(real_cache):
+    """`conda_program("syft")` gives that program's path, installing it from conda-forge if need be."""
+
+    def find(name):
+        if found := shutil.which(name):
+            return found
+        if not shutil.which("micromamba"):
+            pytest.skip(f"needs {name}, or micromamba to install it")
+        prefix = real_cache / "programs" / name
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{prefix}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (prefix / "bin" / name).exists():
+                create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", name]
+                subprocess.run(create, check=True)
+        return str(prefix / "bin" / name)
+
+    return find
 
 
 def pytest_report_header():
