@@ -47,7 +47,7 @@ def default_image(real_cache, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def conda_program(real_cache):
-    """`conda_program("syft")` gives that program's path, installing it from conda-forge if need be."""
+    """`conda_program("syft")` gives its path, installing it from conda-forge if need be."""
 
     def find(name):
         if found := shutil.which(name):
