@@ -177,7 +177,7 @@ static int transfers_run(struct transfer *transfers, size_t count, download_list
         seconds_setting("BUNDLE_RETRY_WAIT", &session.retry_seconds, err) < 0)
         return -1;
     while (session.finished < count)
-        if (session_step(&session, err) < 0)
+        if (parallel_check_cancelled(err) < 0 || session_step(&session, err) < 0)
             return -1;
     return 0;
 }

@@ -40,21 +40,23 @@ static int download_accept(void *context, size_t index, struct error *err)
     return delivery->arrived(delivery->context, parcel, err);
 }
 
-/* Everybody claims in the same order, so nobody waits in a circle. */
-static int parcels_claim(struct delivery *delivery, const parcel_list *parcels, struct error *err)
+/* Takes those that nobody else is downloading, and leaves the others in `busy`. */
+static int parcels_claim(struct delivery *delivery, const parcel_list *parcels, parcel_list *busy,
+                         struct error *err)
 {
     list_each (each, parcels) {
         struct parcel *parcel = *each;
         const char *name = download_name(parcel), *path = store_path(delivery->store, name);
-        store_claim(delivery->store, name);
-        if (supply_check_copy(parcel->package, path, false) != COPY_GOOD) {
+        if (!store_try_claim(delivery->store, name)) {
+            list_push(busy, parcel);
+        } else if (supply_check_copy(parcel->package, path, false) != COPY_GOOD) {
             list_push(&delivery->claimed, parcel);
-            continue;
+        } else {
+            store_unclaim(delivery->store, name);
+            parcel->path = path;
+            if (delivery->arrived(delivery->context, parcel, err) < 0)
+                return -1;
         }
-        store_unclaim(delivery->store, name);
-        parcel->path = path;
-        if (delivery->arrived(delivery->context, parcel, err) < 0)
-            return -1;
     }
     return 0;
 }
@@ -78,19 +80,35 @@ static int claimed_download(struct delivery *delivery, const char *scratch, stru
     return http_download(delivery->downloads, count, download_accept, delivery, err);
 }
 
+static int round_run(struct delivery *delivery, const parcel_list *parcels, parcel_list *busy,
+                     struct error *err)
+{
+    if (parcels_claim(delivery, parcels, busy, err) < 0)
+        return -1;
+    if (!delivery->claimed.count)
+        return 0;
+    const char *scratch = store_scratch(delivery->store, err);
+    if (!scratch)
+        return -1;
+    int status = claimed_download(delivery, scratch, err);
+    path_remove(scratch);
+    return status;
+}
+
 int parcels_download(const struct supply *supply, const parcel_list *parcels,
                      parcel_listener *arrived, void *context, struct error *err)
 {
-    scoped(delivery_drop) struct delivery delivery = {
-        .store = supply->store, .arrived = arrived, .context = context};
-    if (parcels_claim(&delivery, parcels, err) < 0)
-        return -1;
-    if (!delivery.claimed.count)
-        return 0;
-    const char *scratch = store_scratch(supply->store, err);
-    if (!scratch)
-        return -1;
-    int status = claimed_download(&delivery, scratch, err);
-    path_remove(scratch);
-    return status;
+    for (parcel_list awaited = *parcels; awaited.count;) {
+        scoped(delivery_drop) struct delivery delivery = {
+            .store = supply->store, .arrived = arrived, .context = context};
+        parcel_list busy = {0};
+        if (round_run(&delivery, &awaited, &busy, err) < 0)
+            return -1;
+        if (busy.count) { /* we hold no claim by now, so nobody waits in a circle */
+            store_claim(supply->store, download_name(busy.items[0]));
+            store_unclaim(supply->store, download_name(busy.items[0]));
+        }
+        awaited = busy;
+    }
+    return 0;
 }

@@ -44,6 +44,7 @@ void store_unseize(struct store *store, const char *name);
 
 /* Waits until no other thread or process is making `name`. Any thread may end the claim. */
 void store_claim(struct store *store, const char *name);
+bool store_try_claim(struct store *store, const char *name);
 void store_unclaim(struct store *store, const char *name);
 
 #endif

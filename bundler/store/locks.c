@@ -33,6 +33,11 @@ static int byte_lock(const struct store *store, const char *name, enum purpose p
     return result;
 }
 
+static bool is_held_elsewhere(int code)
+{
+    return code == EAGAIN || code == EACCES;
+}
+
 void store_hold(struct store *store, const char *name)
 {
     byte_lock(store, name, FOR_USING, F_SETLKW, F_RDLCK);
@@ -42,7 +47,7 @@ enum seizure store_seize(struct store *store, const char *name)
 {
     if (byte_lock(store, name, FOR_USING, F_SETLK, F_WRLCK) == 0)
         return SEIZED;
-    return errno == EAGAIN || errno == EACCES ? SEIZURE_REFUSED : SEIZURE_UNSUPPORTED;
+    return is_held_elsewhere(errno) ? SEIZURE_REFUSED : SEIZURE_UNSUPPORTED;
 }
 
 void store_unseize(struct store *store, const char *name)
@@ -58,6 +63,18 @@ void store_claim(struct store *store, const char *name)
     map_put(&store->claims, name, name);
     pthread_mutex_unlock(&store->mutex);
     byte_lock(store, name, FOR_MAKING, F_SETLKW, F_WRLCK);
+}
+
+bool store_try_claim(struct store *store, const char *name)
+{
+    pthread_mutex_lock(&store->mutex);
+    bool is_ours = !map_get(&store->claims, name) &&
+                   (byte_lock(store, name, FOR_MAKING, F_SETLK, F_WRLCK) == 0 ||
+                    !is_held_elsewhere(errno));
+    if (is_ours)
+        map_put(&store->claims, name, name);
+    pthread_mutex_unlock(&store->mutex);
+    return is_ours;
 }
 
 void store_unclaim(struct store *store, const char *name)

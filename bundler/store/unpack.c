@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "store/extract.h"
 
 #define ZIP_MAGIC "PK\3\4"
@@ -140,7 +141,7 @@ static int entries_unpack(struct unpacking *unpacking, struct archive *archive, 
     struct archive_entry *entry;
     int status;
     while ((status = entry_next(archive, &entry, err)) > 0)
-        if (entry_unpack(unpacking, archive, entry, err) < 0)
+        if (parallel_check_cancelled(err) < 0 || entry_unpack(unpacking, archive, entry, err) < 0)
             return -1;
     return status;
 }
@@ -170,25 +171,29 @@ static la_ssize_t member_read(struct archive *inner, void *outer, const void **b
     return -1;
 }
 
+static int member_unpack(struct unpacking *unpacking, struct archive *outer, struct error *err)
+{
+    scoped(archive_drop) struct archive *inner = tar_reader_new();
+    if (archive_read_open(inner, outer, NULL, member_read, NULL) != ARCHIVE_OK)
+        return fail_reading(inner, err);
+    return entries_unpack(unpacking, inner, err);
+}
+
 /* A .conda and a .deb are wrappers around tars. */
 static int wrapped_unpack(struct unpacking *unpacking, struct archive *outer, struct error *err)
 {
     struct archive_entry *member;
-    size_t tars = 0;
+    bool has_contents = false;
     int status;
     while ((status = entry_next(outer, &member, err)) > 0) {
         const char *name = archive_entry_pathname(member);
-        if (!text_starts(name, "pkg-") && !text_starts(name, "info-") &&
-            !text_starts(name, "data.tar"))
-            continue;
-        scoped(archive_drop) struct archive *inner = tar_reader_new();
-        if (archive_read_open(inner, outer, NULL, member_read, NULL) != ARCHIVE_OK)
-            return fail_reading(inner, err);
-        if (entries_unpack(unpacking, inner, err) < 0)
+        bool is_contents = text_starts(name, "pkg-") || text_starts(name, "data.tar");
+        has_contents |= is_contents;
+        if ((is_contents || text_starts(name, "info-")) &&
+            member_unpack(unpacking, outer, err) < 0)
             return -1;
-        tars++;
     }
-    return status == 0 && tars == 0 ? fail(err, "it holds no package") : status;
+    return status == 0 && !has_contents ? fail(err, "it holds no package") : status;
 }
 
 /*

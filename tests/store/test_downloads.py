@@ -156,6 +156,12 @@ def test_login_follows_no_redirect_to_another_host(depot, source):
     assert "authorization" not in other.requests[0].headers
 
 
+def test_login_follows_a_redirect_on_the_same_host(depot):
+    depot.server.misbehave("*", servers.redirect(depot.server.url), times=1)
+    depot.server.misbehave("*", servers.require_login("alice", SECRET))
+    assert_arrives(depot, url=with_login(depot.server.url))
+
+
 def test_token_appears_in_no_message(depot):
     assert SECRET not in depot.refusal(PACKAGE, url=f"{depot.server.url}/t/{SECRET}")
     assert SECRET in depot.server.paths()[0]
