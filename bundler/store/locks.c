@@ -68,9 +68,9 @@ void store_claim(struct store *store, const char *name)
 bool store_try_claim(struct store *store, const char *name)
 {
     pthread_mutex_lock(&store->mutex);
-    bool is_ours = !map_get(&store->claims, name) &&
-                   (byte_lock(store, name, FOR_MAKING, F_SETLK, F_WRLCK) == 0 ||
-                    !is_held_elsewhere(errno));
+    bool is_ours =
+        !map_get(&store->claims, name) &&
+        (byte_lock(store, name, FOR_MAKING, F_SETLK, F_WRLCK) == 0 || !is_held_elsewhere(errno));
     if (is_ours)
         map_put(&store->claims, name, name);
     pthread_mutex_unlock(&store->mutex);

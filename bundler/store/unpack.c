@@ -189,8 +189,7 @@ static int wrapped_unpack(struct unpacking *unpacking, struct archive *outer, st
         const char *name = archive_entry_pathname(member);
         bool is_contents = text_starts(name, "pkg-") || text_starts(name, "data.tar");
         has_contents |= is_contents;
-        if ((is_contents || text_starts(name, "info-")) &&
-            member_unpack(unpacking, outer, err) < 0)
+        if ((is_contents || text_starts(name, "info-")) && member_unpack(unpacking, outer, err) < 0)
             return -1;
     }
     return status == 0 && !has_contents ? fail(err, "it holds no package") : status;

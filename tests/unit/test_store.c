@@ -89,8 +89,9 @@ static void failure_is_not_remembered(void **state)
 
 static int nesting_make(void *context, const char *dir, struct error *err)
 {
-    return result_get(1, sample_make, &(struct result){0}, err) < 0 ? -1
-                                                                    : sample_make(context, dir, err);
+    return result_get(1, sample_make, &(struct result){0}, err) < 0
+               ? -1
+               : sample_make(context, dir, err);
 }
 
 static int nested_get(void *context, size_t index, struct error *err)
