@@ -1,11 +1,13 @@
 #include "image/write.h"
 
 #include <libdeflate.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/files.h"
 #include "image/layer_write.h"
+#include "image/limits.h"
 #include "image/oci.h"
 #include "image/spool.h"
 #include "image/tar.h"
@@ -26,6 +28,26 @@ static struct document document_of(const char *name, const char *text)
 static struct oci_blob blob_of(const char *bytes, size_t size)
 {
     return (struct oci_blob){.digest = digest_of(bytes, size), .size = size};
+}
+
+/* What the far side would refuse to read must not be written. */
+static int limits_check(const layer_plan_list *plans, struct error *err)
+{
+    uint64_t size = 0, count = 0;
+    list_each (plan, plans) {
+        size += plan->size;
+        count += plan->entries.count;
+        list_each (entry, &plan->entries) {
+            if (strlen((*entry)->path) >= PATH_MAX)
+                return fail(err, "%s is longer than the limit of %d bytes", (*entry)->path,
+                            PATH_MAX - 1);
+        }
+    }
+    if (size <= IMAGE_MOST_BYTES && count <= IMAGE_MOST_ENTRIES)
+        return 0;
+    fail(err, "the image is beyond the limit of %s and %d entries", text_size(IMAGE_MOST_BYTES),
+         IMAGE_MOST_ENTRIES);
+    return fail_hint(err, "carry data sets beside the image, and mount them");
 }
 
 static void layers_describe(struct oci_image *image, const layer_plan_list *plans,
@@ -53,6 +75,9 @@ static int files_repeat(struct store *store, const struct tree *tree, struct oci
         if (!entry || entry->type != FILE_REGULAR)
             continue;
         const struct content *content = &entry->content;
+        if (content->size > ARCHIVE_MOST_FILE_SIZE)
+            return fail(err, "%s is larger than the limit of %s", entry->path,
+                        text_size(ARCHIVE_MOST_FILE_SIZE));
         const char *bytes = content_read(content, err);
         if (!bytes)
             return -1;
@@ -145,7 +170,8 @@ int oci_write(struct store *store, const struct image_spec *spec, const char *pa
         return -1;
     layer_plan_list plans = layers_plan(spec->tree);
     struct stored_layer *layers = keep_array(struct stored_layer, plans.count);
-    if (layers_write(store, &plans, spec->compression, layers, err) < 0)
+    if (limits_check(&plans, err) < 0 ||
+        layers_write(store, &plans, spec->compression, layers, err) < 0)
         return -1;
 
     struct oci_image image = {.name = spec->name, .tag = spec->tag, .env = spec->env};

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-#include "base/memory.h"
+#include "base/files.h"
 
 #define BUFFER_SIZE (4 * MIB)
 #define ALIGNMENT (64 * KIB) /* O_DIRECT wants whole blocks of the device */
@@ -30,6 +31,12 @@ int spool_open(struct spool *spool, const char *path, struct error *err)
 static int buffer_write(void *context, struct error *err)
 {
     struct spool *spool = context;
+    off_t start = lseek(spool->output.fd, 0, SEEK_CUR);
+    if (fd_write(spool->output.fd, spool->writing, BUFFER_SIZE) == 0)
+        return 0;
+    /* O_DIRECT says only EINVAL, be it for a size limit or a file system's rules of its own. */
+    direct_set(spool, false);
+    lseek(spool->output.fd, start, SEEK_SET);
     return output_write(&spool->output, spool->writing, BUFFER_SIZE, err);
 }
 

@@ -5,7 +5,9 @@ import io
 import json
 import os
 import random
+import resource
 import shutil
+import signal
 import subprocess
 import tarfile
 
@@ -202,3 +204,20 @@ def test_a_name_that_engines_would_delete_is_refused(shop):
     assert result.returncode == 1
     assert "/app/.wh.data" in result.stderr
     assert not list(shop.dir.glob("image.tar*"))
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_running_out_of_room_loses_nothing(shop, is_cached):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_001, 3_000_001))
+
+    words = shop.lay_out({"package p": {"data": noise(9 * MIB)}})
+    output = shop.dir / "image.tar"
+    output.write_text("earlier")
+    if is_cached:
+        shop.tool("ahead", "-", "gzip", 4, *words, check=True)
+    result = shop.tool("pack", output, "gzip", 4, *words, preexec_fn=limit_files)
+    assert "File too large" in result.stderr
+    assert output.read_text() == "earlier"
+    assert shop.tool("pack", output, "gzip", 4, *words).returncode == 0
