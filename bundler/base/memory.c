@@ -85,6 +85,11 @@ void *buffer_new(size_t size)
     return must_exist(malloc(size ? size : 1));
 }
 
+void *buffer_resize(void *buffer, size_t size)
+{
+    return must_exist(realloc(buffer, size ? size : 1));
+}
+
 void buffer_drop(void *pointer_to_buffer)
 {
     free(*(void **)pointer_to_buffer);

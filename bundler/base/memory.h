@@ -27,6 +27,7 @@ void keep_release_all(void);
 
 /* `scoped(buffer_drop) char *bytes = buffer_new(size);` Not zeroed. */
 void *buffer_new(size_t size);
+void *buffer_resize(void *buffer, size_t size);
 void buffer_drop(void *pointer_to_buffer);
 
 bool bytes_are_zero(const void *bytes, size_t size);

@@ -9,7 +9,8 @@ struct cuda_release {
     const char *driver;       /* the one released with it: the oldest that loads its PTX */
     const char *driver_floor; /* the oldest that runs its cubins */
     int newest_gcc;
-    const char *targets; /* "80 90 90a" */
+    int newest_packaged_gcc; /* where conda-forge's nvcc demands an older one; else 0 */
+    const char *targets;     /* "80 90 90a" */
 };
 
 /* Oldest first; ends with {0}. */

@@ -51,4 +51,10 @@ const char *url_decode(const char *text);
 const char *url_of_path(const char *absolute); /* file:///... */
 const char *url_file_name(const char *url);    /* its last segment, decoded */
 
+/* Percent-encodes whatever in a path could be taken for part of a URL's syntax. */
+const char *url_escape_path(const char *path);
+
+/* `reference` as seen from `base`, whose credentials stay with its host. NULL if it is no URL. */
+const char *url_resolve(const char *base, const char *reference);
+
 #endif

@@ -1,4 +1,6 @@
 /* Secrets in URLs. By hand, because a URL too malformed for a parser must be printable too. */
+#include <ctype.h>
+#include <curl/curl.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -54,4 +56,25 @@ const char *url_without_secrets(const char *url)
         return text_format("%s%s", scheme, host);
     const char *token = mark + strlen(TOKEN_MARK);
     return text_format("%s%.*s%s", scheme, (int)(mark - host), host, token + strcspn(token, "/"));
+}
+
+const char *url_escape_path(const char *path)
+{
+    char *escaped = keep(3 * strlen(path) + 1), *out = escaped;
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+        out += sprintf(out, isalnum(*at) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
+    return escaped;
+}
+
+const char *url_resolve(const char *base, const char *reference)
+{
+    CURLU *url = curl_url();
+    char *resolved = NULL;
+    if (curl_url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK &&
+        curl_url_set(url, CURLUPART_URL, reference, 0) == CURLUE_OK)
+        curl_url_get(url, CURLUPART_URL, &resolved, 0);
+    const char *copy = text_copy(resolved);
+    curl_free(resolved);
+    curl_url_cleanup(url);
+    return copy;
 }

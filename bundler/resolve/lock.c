@@ -1,13 +1,12 @@
 /* Looking things up in a lock. */
 #include "resolve/lock.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "base/platform.h"
 #include "resolve/version.h"
-
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-"
 
 enum {
     LONGEST_FILE_NAME = 240
@@ -24,6 +23,13 @@ static bool is_one_line(const char *text)
     return true;
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && isascii(*text))
+        text++;
+    return !*text;
+}
+
 static bool is_file_name(const char *text)
 {
     return text && *text && strlen(text) <= LONGEST_FILE_NAME && is_one_line(text) &&
@@ -32,7 +38,7 @@ static bool is_file_name(const char *text)
 
 static bool is_conda_name(const char *text)
 {
-    return is_file_name(text) && !text[strspn(text, NAME_LETTERS)] && !strchr(".-", text[0]);
+    return is_file_name(text) && !text[strspn(text, CONDA_NAME_LETTERS)] && !strchr(".-", text[0]);
 }
 
 static bool is_dir_below_prefix(const char *path)
@@ -50,8 +56,10 @@ static const char *conda_bad_field(const struct package *package)
         return "name";
     if (!package->version || !version_is_valid(package->version))
         return "version";
-    if (!is_file_name(package->build))
+    if (!is_file_name(package->build) || !is_ascii(package->build))
         return "build";
+    if (!is_ascii(package->file))
+        return "file";
     if (!text_ends(package->file, ".conda") && !text_ends(package->file, ".tar.bz2"))
         return "file";
     if (!package->channel || !is_one_line(package->channel))
@@ -104,7 +112,7 @@ static void place_after_dependencies(const struct package *package, struct map *
 {
     map_put(unplaced, package->name, NULL);
     list_each (spec, &package->depends) {
-        const char *name = keep_copy(*spec, strspn(*spec, NAME_LETTERS));
+        const char *name = keep_copy(*spec, strspn(*spec, CONDA_NAME_LETTERS));
         const struct package *dependency = map_get(unplaced, name);
         if (dependency)
             place_after_dependencies(dependency, unplaced, placed);

@@ -52,6 +52,8 @@ struct lock {
     LIST(struct lock_section) sections;
 };
 
+#define CONDA_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-"
+
 #define LOCK_FORMAT 1
 #define LOCK_SIZE_LIMIT (32 * MIB)
 #define LOCK_PACKAGE_LIMIT 20000

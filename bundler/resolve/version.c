@@ -5,8 +5,6 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
-
 enum {
     LONGEST_VERSION = 128
 };
@@ -212,4 +210,35 @@ const char *version_series(const char *version, int parts)
 int version_major(const char *version)
 {
     return (int)strtol(version, NULL, 10);
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    return version_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+text_list versions_sorted(const text_list *versions)
+{
+    text_list all = {0}, distinct = {0};
+    text_list_extend(&all, versions->items);
+    list_sort(&all, oldest_first);
+    list_each (version, &all)
+        if (version == all.items || version_compare(version[-1], *version) != 0)
+            list_push(&distinct, *version);
+    return distinct;
+}
+
+const char *versions_summary(const text_list *sorted, size_t most)
+{
+    text_list shown = *sorted;
+    for (int parts = 3; shown.count > most && parts >= 2; parts--) {
+        text_list series = {0};
+        list_each (version, &shown)
+            list_push(&series, version_series(*version, parts));
+        shown = versions_sorted(&series);
+    }
+    if (shown.count <= most)
+        return text_join(&shown, ", ");
+    text_list newest = {.items = shown.items + shown.count - (most - 1), .count = most - 1};
+    return text_format("%s, ..., %s", shown.items[0], text_join(&newest, ", "));
 }

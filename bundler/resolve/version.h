@@ -2,7 +2,7 @@
 #ifndef BUNDLE_RESOLVE_VERSION_H
 #define BUNDLE_RESOLVE_VERSION_H
 
-#include <stdbool.h>
+#include "base/text.h"
 
 bool version_is_valid(const char *text);
 
@@ -16,5 +16,11 @@ bool version_starts(const char *version, const char *prefix);
 const char *version_series(const char *version, int parts);
 
 int version_major(const char *version);
+
+/* Oldest first, without repeats. */
+text_list versions_sorted(const text_list *versions);
+
+/* Sorted versions for a message: all of a few, or else the newest series. */
+const char *versions_summary(const text_list *sorted, size_t most);
 
 #endif

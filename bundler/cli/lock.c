@@ -1,0 +1,88 @@
+#include "cli/project_options.h"
+#include "resolve/lock_changes.h"
+
+static uint64_t download_size(const struct lock *lock, unsigned env)
+{
+    uint64_t size = 0;
+    list_each (package, &lock->packages)
+        if (package->env & env)
+            size += package->size;
+    return size;
+}
+
+static json_t *versions_of(const struct stack *stack)
+{
+    return json_pack("{ss ss ss ss ss* ss}", "cuda", stack->cuda, "gcc", stack->gcc, "nccl",
+                     stack->nccl, "libstdcxx", stack->libstdcxx, "python", stack->python, "glibc",
+                     stack->glibc);
+}
+
+static void json_print(const struct project *project, const lock_change_list *changes)
+{
+    json_t *changed = json_array();
+    list_each (change, changes)
+        json_array_append_new(
+            changed, json_pack("{ss ss ss? ss?}", "kind", package_kind_names[change->kind], "name",
+                               change->name, "from", change->from, "to", change->to));
+    json_auto_t *result =
+        json_pack("{so? sb so ss ss sI sI so}", "lock", json_string(project->manifest.lock_path),
+                  "written", project->lock_written, "versions", versions_of(&project->stack),
+                  "driver", project->stack.driver_floor, "cpu", project->stack.cpu, "packages",
+                  (json_int_t)project->lock.packages.count, "download_size",
+                  (json_int_t)download_size(&project->lock, ~0U), "changes", changed);
+    fputs(json_to_text(result), stdout);
+}
+
+static void text_print(const struct project *project, const lock_change_list *changes)
+{
+    const struct stack *stack = &project->stack;
+    list_each (change, changes) {
+        if (change->from && change->to)
+            printf("~ %s %s -> %s\n", change->name, change->from, change->to);
+        else if (change->from)
+            printf("- %s %s\n", change->name, change->from);
+        else if (project->earlier_lock.packages.count)
+            printf("+ %s %s\n", change->name, change->to);
+    }
+    printf("%s %s: %zu packages, %s to download (%s for the image)\n", project->manifest.lock_path,
+           project->lock_written ? "written" : "is up to date", project->lock.packages.count,
+           text_size(download_size(&project->lock, ~0U)),
+           text_size(download_size(&project->lock, ENV_RUN)));
+    printf("CUDA %s, gcc %s, NCCL %s, libstdc++ %s, %s%s, glibc %s\n", stack->cuda, stack->gcc,
+           stack->nccl, stack->libstdcxx, stack->python ? "Python " : "no Python",
+           stack->python ? stack->python : "", stack->glibc);
+}
+
+static int lock_run(const struct call *call, struct error *err)
+{
+    struct project project;
+    if (project_open_for(call, &project, err) < 0)
+        return -1;
+    lock_change_list changes = lock_changes(&project.earlier_lock, &project.lock);
+    (call_flag(call, "json") ? json_print : text_print)(&project, &changes);
+    return EXIT_DONE;
+}
+
+const struct command command_lock = {
+    .name = "lock",
+    .operands = "MANIFEST",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "Pin every package that a manifest needs",
+    .description =
+        "Checks that the manifest's versions fit each other and the cluster, and writes "
+        "STEM.lock beside it. A lock that still satisfies the manifest is left untouched; "
+        "one that does not keeps as many of its pins as it can.",
+    .examples = "bundle lock trainer.toml\n"
+                "bundle lock trainer.toml --update\n"
+                "bundle lock trainer.toml --locked --json",
+    .options =
+        (const struct command_option[]){
+            {.name = "update", .help = "move every pin to the newest version that fits"},
+            OPTION_LOCKED,
+            OPTION_OFFLINE,
+            OPTION_CHANNEL_ALIAS,
+            OPTION_JSON,
+            {0}},
+    .run = lock_run,
+};

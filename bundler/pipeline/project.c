@@ -1,0 +1,123 @@
+#include "pipeline/project.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/output.h"
+#include "base/report.h"
+#include "resolve/rules.h"
+
+static int packages_locate(void *context, const package_refs *packages, const char **urls,
+                           struct error *err)
+{
+    struct project *project = context;
+    for (size_t i = 0; i < packages->count; i++) {
+        const struct package *package = packages->items[i];
+        if (package->kind == PACKAGE_CONDA)
+            urls[i] = conda_package_url(&project->conda, package, err);
+        else if (!(urls[i] = package->url))
+            fail(err, "the lock does not say where %s is", package->file);
+        if (!urls[i])
+            return -1;
+    }
+    return 0;
+}
+
+static int earlier_lock_read(struct project *project, struct error *err)
+{
+    const char *path = project->manifest.lock_path;
+    if (lock_read(path, &project->earlier_lock, err) == 0)
+        return 0;
+    project->earlier_lock = (struct lock){0};
+    if (err->code == ENOENT && project->options.locked) {
+        fail(err, "--locked: there is no %s", path);
+        return fail_hint(err, "run `bundle lock %s` first",
+                         text_shell_quote(project->manifest.path));
+    }
+    bool is_replaceable = project->options.update && err->code == 0;
+    if (is_replaceable)
+        report_warning("replacing a lock that cannot be read: %s", err->message);
+    return is_replaceable || err->code == ENOENT ? 0 : -1;
+}
+
+/* Announces that the lock is about to change, or refuses to let it. */
+static int relock_begin(const struct project *project, const char *staleness, struct error *err)
+{
+    const struct manifest *manifest = &project->manifest;
+    if (project->options.locked) {
+        fail(err, "--locked: %s is out of date: %s", manifest->lock_path, staleness);
+        return fail_hint(err, "run `bundle lock %s`", text_shell_quote(manifest->path));
+    }
+    if (project->options.update || project->earlier_lock.packages.count == 0)
+        report_step("Resolving %s", manifest->path);
+    else
+        report_step("Resolving %s: %s is out of date: %s", manifest->path,
+                    path_name(manifest->lock_path), staleness);
+    return 0;
+}
+
+/* Each stage returns 1 if it locked its packages anew, 0 if they were up to date, or -1. */
+static int conda_stage(struct project *project, struct error *err)
+{
+    bool update = project->options.update;
+    const char *staleness = update ? "--update" : conda_staleness(&project->conda, &project->lock);
+    if (!staleness)
+        return 0;
+    if (relock_begin(project, staleness, err) < 0 ||
+        conda_relock(&project->conda, !update, &project->lock, err) < 0)
+        return -1;
+    return 1;
+}
+
+static int lock_save_if_changed(struct project *project, struct error *err)
+{
+    const char *text = lock_to_text(&project->lock);
+    if (text_equal(text, lock_to_text(&project->earlier_lock)))
+        return 0;
+    project->lock_written = true;
+    return output_save(project->manifest.lock_path, text, strlen(text), err);
+}
+
+static int lock_bring_up_to_date(struct project *project, struct error *err)
+{
+    if (earlier_lock_read(project, err) < 0)
+        return -1;
+    project->lock = project->earlier_lock;
+    int relocked = conda_stage(project, err);
+    if (relocked < 0)
+        return -1;
+    project->stack = stack_of(&project->manifest, &project->lock);
+    return relocked ? lock_save_if_changed(project, err) : 0;
+}
+
+int project_open(const char *manifest_path, const struct project_options *options,
+                 struct project *project, struct error *err)
+{
+    *project = (struct project){.options = *options};
+    if (options->update && options->locked) {
+        fail_usage(err, "--update moves the pins that --locked keeps");
+        return fail_hint(err, "give only one of them");
+    }
+    if (manifest_read(manifest_path, &project->manifest, err) < 0)
+        return -1;
+    project->conda = (struct conda_context){
+        .channels = channels_of(&project->manifest, options->channel_alias),
+        .offline = options->offline,
+    };
+    if (conda_check_manifest(&project->conda, err) < 0 || !(project->store = store_open(err)))
+        return -1;
+    project->conda.store = project->store;
+    project->supply = (struct supply){
+        .store = project->store,
+        .manifest_dir = project->manifest.dir,
+        .from_dir = options->from_dir,
+        .offline = options->offline,
+        .locate = packages_locate,
+        .locate_context = project,
+    };
+    if (lock_bring_up_to_date(project, err) < 0)
+        return -1;
+    rules_warn(&project->manifest, &project->stack);
+    return 0;
+}
