@@ -4,6 +4,7 @@
 /* clang-format off */
 #define EACH_COMMAND(entry) \
     entry(init) \
+    entry(lock) \
     entry(run) \
     entry(inspect) \
     entry(diff) \
