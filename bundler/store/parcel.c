@@ -52,6 +52,21 @@ static bool found_at(struct parcel *parcel, const char *path, bool trusting)
     return state == COPY_GOOD;
 }
 
+static const char *host_path(const struct supply *supply, const char *path)
+{
+    return path[0] == '/' ? path : path_join(supply->manifest_dir, path);
+}
+
+/* A channel that is a directory needs no network. */
+static bool found_in_channel_dir(const struct supply *supply, struct parcel *parcel, bool trusting)
+{
+    const struct package *package = parcel->package;
+    if (!package->channel || (package->channel[0] != '.' && package->channel[0] != '/'))
+        return false;
+    const char *dir = path_join(host_path(supply, package->channel), package->subdir);
+    return found_at(parcel, path_join(dir, package->file), trusting);
+}
+
 int parcel_find_file(const struct supply *supply, struct parcel *parcel, bool trusting,
                      struct error *err)
 {
@@ -65,10 +80,9 @@ int parcel_find_file(const struct supply *supply, struct parcel *parcel, bool tr
     if (supply->from_dir &&
         found_at(parcel, path_join(supply->from_dir, supply_file_name(package)), trusting))
         return 0;
-    if (!package->path)
+    if (found_in_channel_dir(supply, parcel, trusting) || !package->path)
         return 0;
-    const char *own_path =
-        package->path[0] == '/' ? package->path : path_join(supply->manifest_dir, package->path);
+    const char *own_path = host_path(supply, package->path);
     if (found_at(parcel, own_path, trusting) || (supply->offline && !path_exists(own_path)))
         return 0;
     fail(err, "%s %s", own_path,
