@@ -5,6 +5,7 @@
 #define EACH_COMMAND(entry) \
     entry(init) \
     entry(lock) \
+    entry(fetch) \
     entry(run) \
     entry(inspect) \
     entry(diff) \
