@@ -8,20 +8,22 @@
 #include "base/report.h"
 #include "resolve/rules.h"
 
+enum {
+    MOST_CONDA_ADJUSTMENTS = 3
+};
+
 static int packages_locate(void *context, const package_refs *packages, const char **urls,
                            struct error *err)
 {
     struct project *project = context;
     for (size_t i = 0; i < packages->count; i++) {
         const struct package *package = packages->items[i];
-        if (package->kind == PACKAGE_CONDA)
-            urls[i] = conda_package_url(&project->conda, package, err);
-        else if (!(urls[i] = package->url))
-            fail(err, "the lock does not say where %s is", package->file);
-        if (!urls[i])
+        urls[i] = NULL;
+        if (package->kind == PACKAGE_CONDA &&
+            !(urls[i] = conda_package_url(&project->conda, package, err)))
             return -1;
     }
-    return 0;
+    return pypi_locate(&project->pypi, packages, urls, err);
 }
 
 static int earlier_lock_read(struct project *project, struct error *err)
@@ -70,6 +72,35 @@ static int conda_stage(struct project *project, struct error *err)
     return 1;
 }
 
+/* Where a conda package's version stands in the wheels' way, conda is asked for another. */
+static int pypi_relock(struct project *project, struct error *err)
+{
+    const struct lock *previous = project->options.update ? NULL : &project->earlier_lock;
+    for (int round = 0; pypi_lock(&project->pypi, previous, err) < 0; round++) {
+        const text_list *limits = &project->pypi.conda_limits;
+        text_list_extend(&project->conda.limits, limits->items);
+        if (!limits->count || round == MOST_CONDA_ADJUSTMENTS ||
+            conda_relock(&project->conda, true, &project->lock, &(struct error){0}) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int pypi_stage(struct project *project, bool announced, struct error *err)
+{
+    const struct project_options *options = &project->options;
+    const char *staleness = "--update";
+    int state = options->update ? PYPI_STALE : pypi_state_of(&project->pypi, &staleness, err);
+    if (state < 0)
+        return -1;
+    if (state == PYPI_CURRENT ||
+        (state == PYPI_SOURCE_EDITED && (options->locked || options->offline)))
+        return 0;
+    if ((!announced && relock_begin(project, staleness, err) < 0) || pypi_relock(project, err) < 0)
+        return -1;
+    return 1;
+}
+
 static int lock_save_if_changed(struct project *project, struct error *err)
 {
     const char *text = lock_to_text(&project->lock);
@@ -84,11 +115,12 @@ static int lock_bring_up_to_date(struct project *project, struct error *err)
     if (earlier_lock_read(project, err) < 0)
         return -1;
     project->lock = project->earlier_lock;
-    int relocked = conda_stage(project, err);
-    if (relocked < 0)
+    int conda = conda_stage(project, err);
+    int pypi = conda < 0 ? -1 : pypi_stage(project, conda, err);
+    if (pypi < 0)
         return -1;
     project->stack = stack_of(&project->manifest, &project->lock);
-    return relocked ? lock_save_if_changed(project, err) : 0;
+    return conda || pypi ? lock_save_if_changed(project, err) : 0;
 }
 
 int project_open(const char *manifest_path, const struct project_options *options,
@@ -116,7 +148,8 @@ int project_open(const char *manifest_path, const struct project_options *option
         .locate = packages_locate,
         .locate_context = project,
     };
-    if (lock_bring_up_to_date(project, err) < 0)
+    if (pypi_open(&project->pypi, &project->manifest, &project->supply, &project->lock, err) < 0 ||
+        lock_bring_up_to_date(project, err) < 0)
         return -1;
     rules_warn(&project->manifest, &project->stack);
     return 0;

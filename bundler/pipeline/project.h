@@ -2,6 +2,7 @@
 #ifndef BUNDLE_PIPELINE_PROJECT_H
 #define BUNDLE_PIPELINE_PROJECT_H
 
+#include "python/pypi.h"
 #include "resolve/conda_lock.h"
 #include "resolve/stack.h"
 #include "store/supply.h"
@@ -20,6 +21,7 @@ struct project {
     struct store *store;
     struct supply supply;
     struct conda_context conda;
+    struct pypi pypi;
     struct lock lock;
     struct lock earlier_lock; /* as it was found; empty if there was none */
     bool lock_written;

@@ -11,6 +11,8 @@
 #include "base/report.h"
 #include "net/http.h"
 #include "python/cuda_wheels.h"
+#include "python/frameworks.h"
+#include "resolve/version.h"
 
 #define LARGEST_WHEEL (64 * GIB)
 
@@ -34,7 +36,7 @@ static int conda_distributions_find(const struct locking *locking, enum environm
     if (supply_unpacked(locking->pypi->supply, &packages, contents, err) < 0)
         return -1;
     for (size_t i = 0; i < packages.count; i++)
-        if (distributions_of_conda(&contents[i], found, err) < 0)
+        if (distributions_of_conda(packages.items[i]->name, &contents[i], found, err) < 0)
             return -1;
     /* Conda has met their requirements in its own way; only those of extras are still open. */
     list_each (distribution, found) {
@@ -167,28 +169,68 @@ static int cuda_check(const struct locking *locking, const struct uv_answer *ans
     return 0;
 }
 
-/* Says which rule stood in the way, which uv cannot: to it they are all the user's requirements. */
+/* With conda's packages free to move, but for frameworks. They stay where they can. */
+static struct uv_question question_without_conda(const struct locking *locking)
+{
+    struct uv_question question = image_question(locking);
+    distribution_list present = question.present;
+    question.present = (distribution_list){0};
+    question.preferred = (package_refs){0};
+    list_each (each, &present) {
+        struct package stays = {.name = each->name, .version = each->version};
+        if (!each->conda_name || package_is_framework(each->name))
+            list_push(&question.present, *each);
+        else
+            list_push(&question.preferred, keep_copy(&stays, sizeof stays));
+    }
+    return question;
+}
+
+/* Conda's newest setuptools, say, is too new for torch; `answer` has versions that would do. */
+static void conda_limits_take(struct locking *locking, const struct uv_answer *answer)
+{
+    list_each (file, &answer->chosen) {
+        const struct package *wheel = &file->package;
+        const struct distribution *conda = distribution_find(&locking->conda_run, wheel->name);
+        int order = conda ? version_compare(wheel->version, conda->version) : 0;
+        if (order)
+            list_push(&locking->pypi->conda_limits,
+                      text_format("%s %s%s", conda->conda_name, order < 0 ? "<=" : ">",
+                                  order < 0 ? wheel->version : conda->version));
+    }
+}
+
+static int conda_blame(const struct locking *locking, struct error *err)
+{
+    text_list involved = {0};
+    list_each (conda, &locking->conda_run)
+        if (strstr(err->message, text_format(" %s", conda->name)))
+            list_push(&involved, text_format("%s %s", conda->name, conda->version));
+    if (!involved.count)
+        return -1;
+    return fail_hint(err,
+                     "conda provides %s, and a wheel never replaces a conda package: ask for "
+                     "versions that fit each other in packages.conda and packages.pypi",
+                     text_join(&involved, ", "));
+}
+
+/* Finds which of our rules stood in the way, by asking again without each. */
 static int conflict_explain(struct locking *locking, struct error *err)
 {
-    const struct error conflict = *err;
-    struct uv_question question = image_question(locking);
+    struct uv *uv = &locking->pypi->uv;
+    struct uv_question without_conda = question_without_conda(locking);
+    struct uv_question without_any = question_without_conda(locking);
+    text_list_extend(&without_conda.constraints, cuda_wheels_constraints(&locking->stack).items);
     struct uv_answer answer;
-    if (uv_ask(&locking->pypi->uv, &question, &answer, err) == 0) {
-        if (cuda_check(locking, &answer, err) == 0)
-            *err = conflict;
-        else
-            err->message = text_format("%s\n  %s", err->message, conflict.message);
-        return -1;
+    struct error with_cuda_rules;
+    if (uv_ask(uv, &without_conda, &answer, &with_cuda_rules) == 0) {
+        conda_limits_take(locking, &answer);
+        return conda_blame(locking, err);
     }
-    text_list involved = {0};
-    list_each (distribution, &locking->conda_run)
-        if (strstr(err->message, text_format(" %s", distribution->name)))
-            list_push(&involved, text_format("%s %s", distribution->name, distribution->version));
-    if (err->code == EDOM && involved.count)
-        fail_hint(err,
-                  "conda provides %s, and a wheel never replaces a conda package: ask for a "
-                  "version that fits in packages.conda",
-                  text_join(&involved, ", "));
+    if (uv_ask(uv, &without_any, &answer, err) < 0)
+        return conda_blame(locking, err);
+    if (cuda_check(locking, &answer, err) < 0)
+        err->message = text_format("%s\n  %s", err->message, with_cuda_rules.message);
     return -1;
 }
 
@@ -239,6 +281,7 @@ int pypi_lock(struct pypi *pypi, const struct lock *previous, struct error *err)
     struct locking locking = {.pypi = pypi,
                               .stack = stack_of(manifest, pypi->lock),
                               .set = {pypi->supply, manifest, pypi->lock}};
+    pypi->conda_limits = (text_list){0};
     if (previous)
         list_each (package, &previous->packages)
             if (is_ours(package) && *package->version)

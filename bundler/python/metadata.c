@@ -117,8 +117,8 @@ static bool is_installed_metadata(const struct stored_file *file)
            (text_ends(site, ".dist-info/METADATA") || text_ends(site, ".egg-info/PKG-INFO"));
 }
 
-int distributions_of_conda(const struct result *package, distribution_list *found,
-                           struct error *err)
+int distributions_of_conda(const char *conda_name, const struct result *package,
+                           distribution_list *found, struct error *err)
 {
     list_each (file, &package->files) {
         if (!is_installed_metadata(file))
@@ -126,6 +126,7 @@ int distributions_of_conda(const struct result *package, distribution_list *foun
         struct distribution distribution;
         if (distribution_read(path_join(package->dir, file->path), &distribution, err) < 0)
             return -1;
+        distribution.conda_name = conda_name;
         if (distribution.name && distribution.version)
             list_push(found, distribution);
     }

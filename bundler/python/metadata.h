@@ -10,6 +10,7 @@ struct distribution {
     const char *name; /* normalized */
     const char *version, *license;
     text_list requirements, extras;
+    const char *conda_name; /* of the conda package that installs it, or NULL */
 };
 typedef LIST(struct distribution) distribution_list;
 
@@ -24,7 +25,7 @@ int distribution_read(const char *path, struct distribution *distribution, struc
 const struct distribution *distribution_find(const distribution_list *list, const char *name);
 
 /* The distributions that an unpacked conda package installs. */
-int distributions_of_conda(const struct result *package, distribution_list *found,
-                           struct error *err);
+int distributions_of_conda(const char *conda_name, const struct result *package,
+                           distribution_list *found, struct error *err);
 
 #endif

@@ -131,7 +131,8 @@ int pypi_locate(struct pypi *pypi, const package_refs *packages, const char **ur
                 struct error *err)
 {
     for (size_t i = 0; i < packages->count; i++)
-        urls[i] = packages->items[i]->url ? url_in_manifest(pypi, packages->items[i]) : NULL;
+        if (!urls[i] && packages->items[i]->url)
+            urls[i] = url_in_manifest(pypi, packages->items[i]);
     for (;;) {
         struct uv_question question = next_question(packages, urls);
         struct uv_answer answer;

@@ -10,6 +10,8 @@ struct pypi {
     struct lock *lock;
     struct requirements requirements;
     struct uv uv;
+    /* After a failed pypi_lock: conda specs under which the wheels might fit. */
+    text_list conda_limits;
 };
 
 /* Reads the requirements files. `pypi` must not move afterwards; `lock` may be filled later. */
@@ -28,7 +30,7 @@ int pypi_state_of(const struct pypi *pypi, const char **why, struct error *err);
 /* Replaces the lock's wheels and sources, keeping the versions of `previous` (or NULL) that fit. */
 int pypi_lock(struct pypi *pypi, const struct lock *previous, struct error *err);
 
-/* A package_locator for wheels and sources. */
+/* A package_locator for wheels and sources. It sets the urls that are NULL. */
 int pypi_locate(struct pypi *pypi, const package_refs *packages, const char **urls,
                 struct error *err);
 

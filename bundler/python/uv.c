@@ -30,24 +30,22 @@ static int lines_write(const char *dir, const char *name, const text_list *lines
 }
 
 /*
- * A distribution that is present is bound to an empty wheel of its version, which uv never opens
- * because it is told the metadata. Unlike an exclusion, that keeps others' pins on it checked.
+ * A distribution that is present is bound to an empty directory, which uv never reads because
+ * it is told the metadata. Unlike an exclusion, that keeps others' pins on it checked.
  */
 static int present_declare(const struct distribution *present, const char *dir,
                            text_list *constraints, text_list *settings, struct error *err)
 {
-    text_list words = text_split(present->name, "-"), numbers = text_split(present->version, "-/");
-    const char *file = text_format("present/%s-%s-py3-none-any.whl", text_join(&words, "_"),
-                                   text_join(&numbers, "_"));
+    const char *place = path_join("present", present->name);
     list_push(constraints,
-              text_format("%s @ %s", present->name, url_of_path(path_join(QUESTION_DIR, file))));
+              text_format("%s @ %s", present->name, url_of_path(path_join(QUESTION_DIR, place))));
     text_list_add(
         settings, "[[dependency-metadata]]",
         text_format("name = %s", toml_text(json_string(present->name))),
         text_format("version = %s", toml_text(json_string(present->version))),
         text_format("requires-dist = %s", toml_text(json_from_texts(&present->requirements))),
         text_format("provides-extras = %s", toml_text(json_from_texts(&present->extras))));
-    return file_write(path_join(dir, file), "", 0, 0644, err);
+    return dir_make(path_join(dir, place), err);
 }
 
 /* uv keeps the versions that it finds in its output file. */
@@ -147,6 +145,10 @@ int uv_ask(struct uv *uv, const struct uv_question *question, struct uv_answer *
     *answer = (struct uv_answer){0};
     if (!question->wanted.count)
         return 0;
+    if (uv->supply->offline) {
+        fail(err, "--offline: resolving %s needs the index", question->what);
+        return fail_hint(err, "run `bundle lock` where there is a network");
+    }
     if (!uv->root.sandbox.root && uv_root_open(uv->supply, uv->lock, &uv->root, err) < 0)
         return -1;
     const char *dir = store_scratch(uv->supply->store, err);

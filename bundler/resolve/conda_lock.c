@@ -93,7 +93,8 @@ static int relock_with(struct conda_context *context, enum index_age age, const 
     struct resolution resolution = {.manifest = context->channels.manifest,
                                     .catalog = &catalog,
                                     .tool_catalog = &catalog,
-                                    .pins = pins};
+                                    .pins = pins,
+                                    .limits = context->limits};
     bool opened = catalog_open(context->store, &context->channels, age, &catalog, err) == 0;
     if (opened && resolution_run(&resolution, err) == 0) {
         packages_replace(&context->channels, lock, resolution.lock);

@@ -11,6 +11,7 @@ struct conda_context {
     struct store *store;
     struct channels channels; /* with the manifest */
     bool offline;
+    text_list limits; /* what the wheels ask of conda's packages, as specs */
     struct map base_urls;
 };
 

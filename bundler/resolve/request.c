@@ -17,6 +17,10 @@ static const char *const cxx_compiler[] = {"gxx_impl_" PLATFORM_CONDA_SUBDIR, NU
 static const char *const cuda_compiler[] = {"cuda-nvcc-impl", "cuda-cudart-dev", "cuda-driver-dev",
                                             "cuda-cccl", NULL};
 static const char *const python_installer[] = {"pip", NULL};
+static const char *const extension_tools[] = {"setuptools", "wheel",     "ninja", "make",
+                                              "patch",      "findutils", "which", NULL};
+static const char *const cuda_libraries[] = {"libcublas", "libcusparse", "libcusolver", "libcurand",
+                                             "libcufft",  "cuda-nvrtc",  "cuda-nvtx",   NULL};
 static const char *const wheel_tools[] = {"uv", "bash", NULL};
 
 static const struct spec *spec_of(const char *name, const struct range *version,
@@ -192,7 +196,7 @@ static void require_toolchain(struct request *request, const struct manifest *ma
     unsigned cuda_env = kept == COMPILER_CUDA ? ENV_BOTH : ENV_BUILD;
     list_push(&request->requirements,
               requirement_of_key("gcc", &manifest->versions.gcc, CONDA_GCC, c_env));
-    require_each(request, cxx_compiler, cuda_env, "compiling");
+    require_each(request, cxx_compiler, c_env, "compiling"); /* torch.compile writes C++ */
     if (manifest->versions.toolkit.count == 0)
         require_each(request, cuda_compiler, cuda_env, "compiling");
 }
@@ -224,7 +228,34 @@ struct request request_for_stack(const struct manifest *manifest, struct catalog
     require_each(&request, shell_tools, ENV_BOTH, "the image");
     if (request_needs_tools(manifest))
         require_each(&request, python_installer, ENV_BOTH, "having Python packages");
+    if (manifest->extensions.count)
+        require_each(&request, extension_tools, ENV_BUILD, "building extensions");
     return request;
+}
+
+void request_add_limits(struct request *request, const text_list *specs)
+{
+    list_each (text, specs) {
+        struct error ignored;
+        const struct spec *spec = spec_parse(*text, &ignored);
+        if (spec)
+            limit(request, spec, text_format("the wheels need %s", *text), NULL);
+    }
+}
+
+bool request_add_headers(struct request *request, struct catalog *catalog,
+                         const struct lock *solved)
+{
+    text_list packages = {0};
+    for (const char *const *library = cuda_libraries; *library; library++) {
+        const char *headers = text_format("%s-dev", *library);
+        if (lock_find(solved, PACKAGE_CONDA, *library, ENV_RUN) &&
+            catalog_records(catalog, headers)->count)
+            list_push(&packages, headers);
+    }
+    if (packages.count)
+        require_each(request, packages.items, ENV_BUILD, "building extensions");
+    return packages.count;
 }
 
 bool request_needs_tools(const struct manifest *manifest)

@@ -76,11 +76,25 @@ static int python_absence_check(struct resolution *resolution, const struct requ
     return fail_hint(err, "remove `python = false`, or move the package to packages.build");
 }
 
+/* Which headers extensions need shows only once the image's packages are known. */
+static int stack_solve(struct resolution *resolution, struct request *request, struct error *err)
+{
+    struct catalog *catalog = resolution->catalog;
+    if (request_solve(resolution, catalog, request, ENV_BUILD, err) < 0)
+        return -1;
+    if (!resolution->manifest->extensions.count ||
+        !request_add_headers(request, catalog, &resolution->lock))
+        return 0;
+    resolution->lock = (struct lock){0};
+    return request_solve(resolution, catalog, request, ENV_BUILD, err);
+}
+
 static int resolve_on(struct resolution *resolution, struct footing footing, struct error *err)
 {
     const struct manifest *manifest = resolution->manifest;
     struct request request = request_for_stack(manifest, resolution->catalog, footing);
-    if (request_solve(resolution, resolution->catalog, &request, ENV_BUILD, err) < 0)
+    request_add_limits(&request, &resolution->limits);
+    if (stack_solve(resolution, &request, err) < 0)
         return -1;
     struct stack stack = stack_of(manifest, &resolution->lock);
     if (rules_check_stack(manifest, &stack, err) < 0 ||

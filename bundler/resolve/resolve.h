@@ -8,6 +8,7 @@ struct resolution {
     const struct manifest *manifest;
     struct catalog *catalog, *tool_catalog; /* the same, unless they are made of a lock */
     const struct lock *pins;                /* or NULL */
+    text_list limits; /* specs that the wheels ask conda's packages to keep to */
 
     struct lock lock; /* conda packages only */
 

@@ -1,0 +1,179 @@
+"""What `bundle lock` makes of packages.pypi."""
+
+import base64
+import hashlib
+
+import pytest
+from support.packages import Package
+from support.server import answer
+from support.wheels import Index, metadata, release, source, wheel
+
+pytestmark = pytest.mark.real
+
+
+def conda_module(conda_name, name, version, more=""):
+    files = {
+        f"site-packages/{name}.py": "origin = 'conda'\n",
+        f"site-packages/{name}-{version}.dist-info/METADATA": metadata(name, version, more=more),
+    }
+    return Package(conda_name, version, files, depends=["python"], noarch="python")
+
+
+def test_pins_the_best_file_for_the_images_python_and_glibc(project):
+    tags = ["py3-none-any", "cp38-abi3-manylinux_2_28_x86_64", "cp312-cp312-manylinux_2_39_x86_64"]
+    best = wheel("fast", tag="cp312-cp312-manylinux2014_x86_64")
+    needs = ["fast", "absent; sys_platform == 'win32'", "absent; python_version < '3.12'"]
+    project.index.publish(best, *(wheel("fast", tag=tag) for tag in tags))
+    project.index.publish(wheel("fast", "2.0", tag="cp313-cp313-manylinux2014_x86_64"))
+    project.index.publish(wheel("top", requires=needs))
+    project.write('pypi = ["Top"]')
+    project.run("lock")
+
+    assert project.versions() == {"top": "1.0", "fast": "1.0"}
+    fast = project.locked()["fast"]
+    assert (fast["file"], fast["size"]) == (best[0], len(best[1]))
+    assert fast["sha256"] == hashlib.sha256(best[1]).hexdigest()
+    assert "127.0.0.1" not in (project.dir / "app.lock").read_text()
+
+
+def test_keeps_its_pins_until_told_to_update(project):
+    project.index.publish(wheel("old"))
+    project.write('pypi = ["old"]')
+    project.run("lock")
+    project.index.publish(wheel("old", "2.0"), wheel("added"))
+
+    project.server.requests.clear()
+    project.run("lock")
+    assert project.server.requests == []
+
+    project.write('pypi = ["old", "added"]')
+    assert '"added" is new' in project.refusal("build", "--locked")
+    project.run("lock")
+    assert project.versions() == {"old": "1.0", "added": "1.0"}
+    project.run("lock", "--update")
+    assert project.versions()["old"] == "2.0"
+
+    project.write("")
+    project.run("lock")
+    assert project.versions() == {}
+
+
+def test_resolves_around_what_conda_provides(project):
+    extra = 'Provides-Extra: fast\nRequires-Dist: helper; extra == "fast"\n'
+    project.conda.append(conda_module("py-shared", "shared", "1.5", extra))
+    project.index.publish(wheel("shared", "3.0"), wheel("helper"))
+    project.index.publish(wheel("top", "1.0", requires=["shared[fast]"]))
+    project.index.publish(wheel("top", "2.0", requires=["shared>=2"]))
+    project.write('conda = ["py-shared"]\npypi = ["top"]')
+    project.run("lock")
+    assert project.versions() == {"top": "1.0", "helper": "1.0"}
+
+    project.write('conda = ["py-shared"]\npypi = ["top==2.0"]')
+    assert "conda provides shared 1.5" in project.refusal("lock")
+
+
+def test_reads_requirements_files_as_people_save_them(project):
+    hashed = wheel("hashed")
+    local, found = wheel("local", requires=["plain"]), wheel("found")
+    project.index.publish(wheel("plain"), wheel("plain", "2.0"), hashed)
+    digest = hashlib.sha256(hashed[1]).hexdigest()
+    text = (
+        "\ufeff# pinned\r\n-c limits.txt\r\n\r\n--find-links=links\r\nfound  # beside us\r\n"
+        f"hashed==1.0 \\\r\n    --hash=sha256:{digest}\r\nmy wheels/{local[0]}"
+    )
+    files = {"all.txt": text, "limits.txt": "plain<2\n", f"my wheels/{local[0]}": local[1]}
+    project.write_files("needs", {**files, f"links/{found[0]}": found[1]})
+    project.write('pypi = ["-r needs/all.txt"]')
+    project.run("lock")
+    assert project.versions() == dict.fromkeys(["plain", "hashed", "local", "found"], "1.0")
+    assert project.locked()["local"]["path"] == f"needs/my wheels/{local[0]}"
+    assert str(project.dir) not in (project.dir / "app.lock").read_text()
+
+    project.write_files("needs", {"all.txt": text.replace(digest, "0" * 64)})
+    assert "--hash options do not allow" in project.refusal("lock")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fine\n-e .\n", 'needs.txt:2: "-e ." is source code'),
+        ("x @ git+https://me:secret@example.invalid/x", "make it the source of an [[extension]]"),
+        ("--no-binary :all:", "does not take the option --no-binary"),
+        ("-r needs.txt", "include each other"),
+        ("-r absent.txt", "absent.txt"),
+        ("fine\n".encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_refuses_what_is_no_wheel_before_any_request(project, text, message):
+    project.write_files(".", {"needs.txt": text})
+    project.write('pypi = ["-r needs.txt"]')
+    said = project.refusal("lock", status=2)
+    assert message in said
+    assert "secret" not in said
+
+
+def test_never_builds_a_source_release_to_resolve(project):
+    project.index.publish(release("sourceonly", source("sourceonly")))
+    project.write('pypi = ["sourceonly"]')
+    assert "needs an [[extension]]" in project.refusal("lock")
+    assert project.server.paths("*.tar.gz") == []
+
+
+def test_an_extra_index_may_need_a_login_and_lack_hashes(project):
+    private = wheel("private", files={"private.py": f"# {project.server.url}"})
+    Index(project.server.root / "team", with_hashes=False).publish(private)
+    login = "Basic " + base64.b64encode(b"me:secret").decode()
+    rule = project.server.behaviour_for
+    project.server.behaviour_for = lambda request: (
+        answer(401)
+        if request.path.startswith("/team") and request.headers.get("authorization") != login
+        else rule(request)
+    )
+    url = project.server.url.replace("://", "://me:secret@")
+    project.write(f'pypi = ["private"]\nindexes = ["{url}/team/simple"]')
+    said = project.run("lock").stderr
+    assert project.locked()["private"]["sha256"] == hashlib.sha256(private[1]).hexdigest()
+    assert "secret" not in said + (project.dir / "app.lock").read_text()
+
+
+def nvidia_wheels(project):
+    for major, versions in {12: ["2.20.5", "2.26.5", "2.28.9"], 13: ["2.28.9"]}.items():
+        project.index.publish(*(wheel(f"nvidia-nccl-cu{major}", each) for each in versions))
+    project.index.publish(wheel("nvidia-cuda-runtime", "13.0.96"))
+    project.index.publish(
+        wheel("framework", "1.0", requires=["nvidia-nccl-cu12==2.20.5"]),
+        wheel("framework", "2.0", requires=["nvidia-nccl-cu12==2.28.9"]),
+        wheel("framework", "3.0", requires=["nvidia-cuda-runtime==13.0.96"]),
+        wheel("ranged", requires=["nvidia-nccl-cu12>=2.18"]),
+        wheel("arrays-cuda11x"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("wanted", "versions"),
+    [
+        ("framework", {"framework": "1.0", "nvidia-nccl-cu12": "2.20.5"}),
+        ("ranged", {"ranged": "1.0", "nvidia-nccl-cu12": "2.26.5"}),
+    ],
+)
+def test_chooses_the_newest_wheels_that_the_stack_can_serve(project, wanted, versions):
+    nvidia_wheels(project)
+    project.write(f'pypi = ["{wanted}"]')
+    project.run("lock")
+    assert project.versions() == versions
+
+
+@pytest.mark.parametrize(
+    ("wanted", "messages"),
+    [
+        ("framework==2.0", ["has NCCL 2.26.5.1", 'versions.nccl = ">=2.28.9"', "framework==2.0"]),
+        ("framework==3.0", ["app.toml:4", "is for CUDA 13", 'versions.cuda = "13"']),
+        ("arrays-cuda11x", ["is for CUDA 11"]),
+    ],
+)
+def test_refuses_wheels_that_need_another_stack(project, wanted, messages):
+    nvidia_wheels(project)
+    project.write(f'pypi = ["{wanted}"]')
+    said = project.refusal("lock")
+    assert all(message in said for message in messages), said
+    assert not (project.dir / "app.lock").exists()
