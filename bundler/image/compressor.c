@@ -9,8 +9,8 @@
 
 /* For gzip, a chunk is judged block by block, and each stretch gets the cheapest method for it. */
 #define BLOCK_SIZE (32 * KIB)
-#define SAMPLE_SIZE (4 * KIB)
-#define BLOCKS_PER_SAMPLE 4
+#define SAMPLE_SIZE (8 * KIB)
+#define BLOCKS_PER_SAMPLE 8
 
 enum method {
     METHOD_ZEROS,   /* what trimming leaves: a member made earlier is used again */
@@ -22,7 +22,7 @@ static const struct {
     int gzip_level, zstd_level;
     size_t least_gain_percent; /* of searching over Huffman codes alone, on a sample */
 } efforts[EFFORT_COUNT] = {
-    [EFFORT_QUICK] = {.gzip_level = 1, .zstd_level = 3, .least_gain_percent = 8},
+    [EFFORT_QUICK] = {.gzip_level = 1, .zstd_level = 3, .least_gain_percent = 5},
     [EFFORT_THOROUGH] = {.gzip_level = 6, .zstd_level = 7, .least_gain_percent = 3},
 };
 

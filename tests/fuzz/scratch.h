@@ -1,4 +1,4 @@
-/* A directory for fuzzers whose subject works on files. */
+/* A directory, in memory for speed, for fuzzers whose subject works on files. */
 #ifndef BUNDLE_TESTS_FUZZ_SCRATCH_H
 #define BUNDLE_TESTS_FUZZ_SCRATCH_H
 
@@ -6,7 +6,7 @@
 
 static inline const char *scratch_new(void)
 {
-    const char *dir = mkdtemp(text_copy("/tmp/bundle-fuzz-XXXXXX"));
+    const char *dir = mkdtemp(text_copy("/dev/shm/bundle-fuzz-XXXXXX"));
     if (!dir)
         abort();
     return dir;
