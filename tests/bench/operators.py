@@ -116,7 +116,8 @@ def main():
         case = build(ops, ELEMENTS * 2 // dtype.itemsize, dtype)
         case.ours()
         case.verify()
-        report.add(name, case.ours, case.theirs, case.traffic)
+        # Where PyTorch also reaches a copy's speed the two tie, so bandwidth alone is judged.
+        report.add(name, case.ours, case.theirs, case.traffic, 0 if case.traffic else 1)
     for top_p in (0.9, 0.1):
         add_top_p(report, ops, dtype, top_p)
     if report.missed:
