@@ -204,7 +204,8 @@ static int conda_blame(const struct locking *locking, struct error *err)
 {
     text_list involved = {0};
     list_each (conda, &locking->conda_run)
-        if (strstr(err->message, text_format(" %s", conda->name)))
+        if (text_matches_any(err->message,
+                             (const char *[]){text_format("* %s[<>=!~[]*", conda->name), NULL}))
             list_push(&involved, text_format("%s %s", conda->name, conda->version));
     if (!involved.count)
         return -1;
@@ -281,6 +282,7 @@ int pypi_lock(struct pypi *pypi, const struct lock *previous, struct error *err)
     struct locking locking = {.pypi = pypi,
                               .stack = stack_of(manifest, pypi->lock),
                               .set = {pypi->supply, manifest, pypi->lock}};
+    bool is_retry = pypi->conda_limits.count;
     pypi->conda_limits = (text_list){0};
     if (previous)
         list_each (package, &previous->packages)
@@ -296,7 +298,8 @@ int pypi_lock(struct pypi *pypi, const struct lock *previous, struct error *err)
     locking_update(&locking);
 
     if (manifest->packages.pypi.count || manifest->extensions.count) {
-        report_step("Resolving the Python packages");
+        if (!is_retry)
+            report_step("Resolving the Python packages");
         pypi->uv.refresh = !previous;
         if (all_resolve(&locking, err) < 0)
             return -1;

@@ -170,9 +170,15 @@ static int requirement_take(const struct reader *reader, const char *line)
         return local_wheel_take(reader, requirement);
     if (is_source_code(requirement))
         return fail_needs_building(reader, requirement);
-    if (hashes)
-        map_put(&reader->found->hashes, requirement_name(requirement), text_lower(hashes));
     struct requirements *found = reader->found;
+    if (hashes) {
+        const char *name = requirement_name(requirement);
+        text_list words = text_split(text_lower(hashes), " \t");
+        const char *allowed = text_join(&words, " ");
+        struct digest digest = digest_of(allowed, strlen(allowed));
+        map_put(&found->hashes, name, allowed);
+        list_push(&found->asked, text_format("hashes of %s %s", name, digest_hex(&digest)));
+    }
     text_list_add_once(reader->constrains ? &found->constraints : &found->wanted,
                        variables_expand(requirement));
     text_list_add_once(&found->asked, text_format("%s%s", reader->constrains ? "-c " : "",

@@ -121,7 +121,8 @@ bool solution_find(struct catalog *catalog, const struct request *request, struc
     }
     *conflict = outcome.conflict;
     for (unsigned bit = 0; outcome.solved && environment_names[bit]; bit++) {
-        package_refs packages = environment_of(catalog, request, &outcome.chosen, 1U << bit, true);
+        package_refs packages =
+            environment_of(catalog, request, &outcome.chosen, 1U << bit, 1U << bit == ENV_RUN);
         list_each (package, &packages)
             lock_add(lock, *package, 1U << bit);
     }
