@@ -20,7 +20,8 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
 # Building
 
-$(BUILD)/bundle: $(MAIN) $(BUILD)/libbundle.a
+# From the objects, not the library, which would let two functions of one name pass.
+$(BUILD)/bundle: $(OBJECTS)
 	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
 
 $(BUILD)/libbundle.a: $(filter-out $(MAIN),$(OBJECTS))

@@ -6,6 +6,8 @@
     entry(init) \
     entry(lock) \
     entry(fetch) \
+    entry(build) \
+    entry(shell) \
     entry(run) \
     entry(inspect) \
     entry(diff) \
