@@ -1,12 +1,12 @@
 #include "resolve/advice.h"
 
 #include "manifest/cuda_tables.h"
-#include "resolve/settings.h"
-#include "resolve/stack.h"
+#include "resolve/rules.h"
 #include "resolve/version.h"
 
 enum {
     MOST_SUSPECTS = 8,
+    MOST_CUDA_TRIALS = 8,
     MOST_CHANGES = 3
 };
 
@@ -14,7 +14,7 @@ static const struct advised_key {
     const char *key, *package;
     int parts; /* of the version, as people write it */
 } advised_keys[] = {
-    {"cuda", CONDA_CUDA, 2},
+
     {"gcc", CONDA_GCC, 1},
     {"nccl", CONDA_NCCL, 2},
     {"libstdcxx", CONDA_LIBSTDCXX, 1},
@@ -69,11 +69,32 @@ static const char *glibc_change(struct trial *trial)
     return NULL;
 }
 
+/* Outwards from the manifest's CUDA, passing over those that the tables rule out. */
+static const char *cuda_change(struct trial *trial)
+{
+    text_list versions = catalog_versions(trial->failed->catalog, CONDA_CUDA);
+    const char *written = setting_span(&trial->failed->manifest->versions.cuda).oldest;
+    long start = 0, count = (long)versions.count, trials = 0;
+    while (start + 1 < count && (!written || version_compare(versions.items[start], written) < 0))
+        start++;
+    for (long step = 0; step < 2 * count && trials < MOST_CUDA_TRIALS; step++) {
+        long at = step % 2 ? start + (step + 1) / 2 : start - step / 2;
+        struct error ignored;
+        if (at < 0 || at >= count ||
+            rules_check_cuda(&trial->manifest, versions.items[at], &ignored) < 0)
+            continue;
+        trials++;
+        trial->manifest.versions.cuda.text = versions.items[at];
+        if (trial_resolves(trial))
+            return text_format("set cuda = \"%s\"", versions.items[at]);
+    }
+    return NULL;
+}
+
 static const char *version_change(struct trial *trial, const struct setting *suspect,
                                   const char *key)
 {
-    trial_setting(trial, suspect)->text =
-        suspect == &trial->failed->manifest->versions.cuda ? "*" : NULL;
+    trial_setting(trial, suspect)->text = NULL;
     if (!trial_resolves(trial))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(advised_keys); i++) {
@@ -148,6 +169,8 @@ static const char *change_for(const struct resolution *failed, const struct sett
     const struct manifest *manifest = failed->manifest;
     struct trial trial = {.failed = failed, .manifest = *manifest};
     const char *key = setting_version_key(manifest, suspect);
+    if (suspect == &manifest->versions.cuda)
+        return cuda_change(&trial);
     if (suspect == &manifest->versions.glibc)
         return glibc_change(&trial);
     if (key)
@@ -190,10 +213,10 @@ int advice_give(const struct resolution *failed, struct error *err)
          i < failed->suspects.count && i < MOST_SUSPECTS && changes.count < MOST_CHANGES; i++)
         if (failed->suspects.items[i] != cuda)
             change_add(&changes, change_for(failed, failed->suspects.items[i]));
+    bool cuda_is_suspect = changes.count == 0;
     list_each (suspect, &failed->suspects)
-        if (*suspect == cuda)
-            change_add(&changes, change_for(failed, cuda));
-    if (changes.count == 0 && failed->suspects.count == 0)
+        cuda_is_suspect |= *suspect == cuda;
+    if (cuda_is_suspect)
         change_add(&changes, change_for(failed, cuda));
     if (failed->frameworks.count)
         change_add(&changes, cpu_build_change(failed, failed->frameworks.items[0]));

@@ -1,14 +1,19 @@
 #include "resolve/explain.h"
 
+#include <string.h>
+
 #include "resolve/stack.h"
 #include "resolve/version.h"
+
+/* How packages say which Python they are built for. */
+#define PYTHON_ABI "python_abi"
 
 enum {
     MOST_VERSIONS_OFFERED = 24,
     MOST_VERSIONS_IN_FACT = 5,
     MOST_BUILDS = 6,
     MOST_NAMES = 3,
-    MOST_FACTS = 10,
+    MOST_FACTS = 8,
     MOST_FACTS_OF_A_PAIR = 2,
 };
 
@@ -70,11 +75,14 @@ struct finding {
     const char *target; /* the name demanded */
     text_list versions;
     bool is_central; /* it bears on something that the manifest says */
+    bool is_direct;  /* its package is one that the manifest names */
 };
 typedef LIST(struct finding *) finding_list;
 
 static bool is_named_by_manifest(const struct conflict *conflict, const char *name)
 {
+    if (text_equal(name, PYTHON_ABI))
+        name = CONDA_PYTHON;
     list_each (requirement, &conflict->requirements)
         if ((*requirement)->setting && text_equal((*requirement)->spec->name, name))
             return true;
@@ -84,9 +92,11 @@ static bool is_named_by_manifest(const struct conflict *conflict, const char *na
 static int finding_compare(const void *a, const void *b)
 {
     const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
+    if (left->is_central && right->is_central && left->is_direct != right->is_direct)
+        return right->is_direct - left->is_direct;
     if (left->is_central != right->is_central)
         return right->is_central - left->is_central;
-    int order = version_compare(left->fact.package->name, right->fact.package->name);
+    int order = strcmp(left->fact.package->name, right->fact.package->name);
     return order ? order
                  : version_compare(right->versions.items[right->versions.count - 1],
                                    left->versions.items[left->versions.count - 1]);
@@ -104,7 +114,9 @@ static finding_list findings_of(struct catalog *catalog, const struct conflict *
             const struct spec *spec = catalog_spec(catalog, fact->spec);
             finding = keep(sizeof *finding);
             *finding = (struct finding){.fact = *fact, .target = spec ? spec->name : ""};
-            finding->is_central = fact->is_unmet || is_named_by_manifest(conflict, finding->target);
+            finding->is_central = is_named_by_manifest(conflict, finding->target);
+            finding->is_direct = is_named_by_manifest(conflict, fact->package->name) &&
+                                 !text_equal(fact->package->name, PYTHON_ABI);
             map_put(&by_demand, key, finding);
             list_push(&findings, finding);
         }
@@ -127,21 +139,35 @@ static void finding_print(FILE *out, struct catalog *catalog, const struct findi
         fprintf(out, ", which is not in %s", channels_words(catalog));
 }
 
+/* What else is wrong with the packages that a central demand names adds nothing. */
+static bool is_beside_the_point(const finding_list *findings, const struct finding *finding)
+{
+    list_each (other, findings)
+        if ((*other)->is_central && !finding->is_central &&
+            text_equal((*other)->target, finding->fact.package->name))
+            return true;
+    return false;
+}
+
 static void findings_print(FILE *out, struct catalog *catalog, const finding_list *findings)
 {
     struct map count_by_pair = {0};
-    size_t shown = 0;
+    size_t shown = 0, hidden = 0;
     list_each (finding, findings) {
+        if (is_beside_the_point(findings, *finding))
+            continue;
         const char *pair = text_format("%s %s", (*finding)->fact.package->name, (*finding)->target);
         uintptr_t earlier = (uintptr_t)map_get(&count_by_pair, pair);
         map_put(&count_by_pair, pair, (void *)(earlier + 1));
         if (earlier < MOST_FACTS_OF_A_PAIR && shown < MOST_FACTS) {
             finding_print(out, catalog, *finding);
             shown++;
+        } else {
+            hidden++;
         }
     }
-    if (shown < findings->count)
-        fprintf(out, "\n  (and %zu more like these)", findings->count - shown);
+    if (hidden)
+        fprintf(out, "\n  (and %zu more like these)", hidden);
 }
 
 /* The line that the message opens with: that of the narrowest choice among those involved. */

@@ -22,21 +22,6 @@ static bool is_on_offer(struct catalog *catalog, const struct spec *spec)
     return false;
 }
 
-/* A virtual package that nothing matches is in no job, yet its setting is what must change. */
-static void unmet_virtuals_add(const struct request *request, struct catalog *catalog,
-                               struct conflict *conflict)
-{
-    list_each (virtual, &request->virtuals) {
-        list_each (fact, &conflict->facts) {
-            const struct spec *spec = fact->is_unmet ? catalog_spec(catalog, fact->spec) : NULL;
-            if (spec && text_equal(spec->name, virtual->package.name)) {
-                list_push(&conflict->virtuals, virtual);
-                break;
-            }
-        }
-    }
-}
-
 static int request_solve(struct resolution *resolution, struct catalog *catalog,
                          struct request *request, enum environment pinned, struct error *err)
 {
@@ -52,7 +37,7 @@ static int request_solve(struct resolution *resolution, struct catalog *catalog,
     struct conflict conflict;
     if (solution_find(catalog, request, &resolution->lock, &conflict))
         return 0;
-    unmet_virtuals_add(request, catalog, &conflict);
+    conflict_narrow(&conflict, request, catalog);
     list_each (requirement, &conflict.requirements)
         suspect_add(resolution, (*requirement)->setting);
     list_each (virtual, &conflict.virtuals)

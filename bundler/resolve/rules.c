@@ -11,7 +11,8 @@
 struct breach {
     int line;
     const char *problem;
-    const char *fix; /* one that keeps this CUDA */
+    const char *fix;    /* one that keeps this CUDA */
+    bool is_all_to_say; /* another CUDA would be no help to whoever chose this one */
 };
 
 typedef struct breach cuda_rule(const struct manifest *manifest,
@@ -50,10 +51,11 @@ static struct breach gcc_rule(const struct manifest *manifest, const struct cuda
     if (!oldest || version_major(oldest) <= release->newest_gcc)
         return (struct breach){0};
     return (struct breach){
-        gcc->line,
-        text_format("gcc %s is too new for CUDA %s, whose nvcc takes gcc up to %d", gcc->text,
-                    release->series, release->newest_gcc),
-        text_format("set gcc = \"%d\"", gcc_to_advise(release)),
+        .line = gcc->line,
+        .problem = text_format("gcc %s is too new for CUDA %s, whose nvcc takes gcc up to %d",
+                               gcc->text, release->series, release->newest_gcc),
+        .fix = text_format("set gcc = \"%d\"", gcc_to_advise(release)),
+
     };
 }
 
@@ -73,11 +75,12 @@ static struct breach gpu_breach(const struct manifest *manifest, const struct gp
     const char *name =
         text_equal(gpu->written, code) ? code : text_format("%s (%s)", gpu->written, code);
     return (struct breach){
-        gpu->line ? gpu->line : manifest->versions.cuda.line,
-        text_format("CUDA %s cannot compile for %s%s: %s", release->series, name,
-                    gpu->line ? "" : ", a default of target.gpus", rule),
-        gpu->line ? text_format("take \"%s\" out of target.gpus", gpu->written)
-                  : "list the cluster's GPUs in target.gpus",
+        .line = gpu->line ? gpu->line : manifest->versions.cuda.line,
+        .problem = text_format("CUDA %s cannot compile for %s%s: %s", release->series, name,
+                               gpu->line ? "" : ", a default of target.gpus", rule),
+        .fix = gpu->line ? text_format("take \"%s\" out of target.gpus", gpu->written)
+                         : "list the cluster's GPUs in target.gpus",
+
     };
 }
 
@@ -96,11 +99,12 @@ static struct breach driver_rule(const struct manifest *manifest,
     if (!driver->text || driver_is_at_least(driver->text, release->driver_floor))
         return (struct breach){0};
     return (struct breach){
-        driver->line,
-        text_format("driver %s is too old for CUDA %s, which needs %s or newer", driver->text,
-                    release->series, release->driver_floor),
-        text_format("have the cluster's driver updated and set driver = \"%s\"",
-                    release->driver_floor),
+        .line = driver->line,
+        .problem = text_format("driver %s is too old for CUDA %s, which needs %s or newer",
+                               driver->text, release->series, release->driver_floor),
+        .fix = text_format("have the cluster's driver updated and set driver = \"%s\"",
+                           release->driver_floor),
+
     };
 }
 
@@ -129,10 +133,11 @@ static struct breach standard_rule(const struct manifest *manifest,
                                                    : standard->oldest_gcc <= release->newest_gcc))
             continue;
         return (struct breach){
-            kernel->std.line,
-            text_format("kernel %s asks for %s, but the nvcc of CUDA %s stops at %s", kernel->name,
-                        standard->name, release->series, newest->name),
-            text_format("set std = \"%s\"", newest->name),
+            .line = kernel->std.line,
+            .problem = text_format("kernel %s asks for %s, but the nvcc of CUDA %s stops at %s",
+                                   kernel->name, standard->name, release->series, newest->name),
+            .fix = text_format("set std = \"%s\"", newest->name),
+
         };
     }
     return (struct breach){0};
@@ -144,12 +149,15 @@ static struct breach toolkit_rule(const struct manifest *manifest,
     if (cuda_is_packaged(release->series) || manifest->versions.toolkit.count)
         return (struct breach){0};
     return (struct breach){
-        manifest->versions.cuda.line,
-        text_format(
+        .line = manifest->versions.cuda.line,
+        .problem = text_format(
             "CUDA %s needs versions.toolkit: conda-forge has no nvcc before " FIRST_PACKAGED_CUDA,
             release->series),
-        text_format("set versions.toolkit to the directory or the archives of a CUDA %s toolkit",
-                    release->series),
+        .fix = text_format(
+            "set versions.toolkit to the directory or the archives of a CUDA %s toolkit",
+            release->series),
+        .is_all_to_say = true,
+
     };
 }
 
@@ -187,10 +195,12 @@ static struct breach unlisted_cuda_breach(const struct manifest *manifest, const
 {
     if (version_compare(cuda, cuda_releases->series) < 0)
         return (struct breach){
-            manifest->versions.cuda.line,
-            text_format("CUDA %s is older than %s, the first that compiles " OPERATORS_STANDARD,
-                        cuda, cuda_releases->series),
-            "choose a newer CUDA",
+            .line = manifest->versions.cuda.line,
+            .problem =
+                text_format("CUDA %s is older than %s, the first that compiles " OPERATORS_STANDARD,
+                            cuda, cuda_releases->series),
+            .fix = "choose a newer CUDA",
+
         };
     struct cuda_release guess = {.series = cuda, .driver_floor = cuda_driver_floor(cuda)};
     if (!guess.driver_floor)
@@ -208,7 +218,7 @@ int rules_check_cuda(const struct manifest *manifest, const char *cuda, struct e
     if (!release)
         release = cuda_is_packaged(cuda) ? cuda_release_newest() : cuda_releases;
     const struct cuda_release *other = release_that_fits(manifest, release);
-    if (other)
+    if (other && !breach.is_all_to_say)
         breach.fix = text_format("set cuda = \"%s\", or %s", other->series, breach.fix);
     return fail_breach(manifest, breach, err);
 }
@@ -224,11 +234,12 @@ int rules_check_glibc(const struct manifest *manifest, const char *glibc, struct
     return fail_breach(
         manifest,
         (struct breach){
-            manifest->versions.glibc.line,
-            text_format("glibc %s needs an %s CPU, but target.cpu is \"%s\" (line %d)", glibc,
-                        needed, cpu, manifest->target.cpu.line),
-            text_format("set glibc = \"%s\", or cpu = \"%s\" if every node has one",
-                        fitting->version, needed),
+            .line = manifest->versions.glibc.line,
+            .problem = text_format("glibc %s needs an %s CPU, but target.cpu is \"%s\" (line %d)",
+                                   glibc, needed, cpu, manifest->target.cpu.line),
+            .fix = text_format("set glibc = \"%s\", or cpu = \"%s\" if every node has one",
+                               fitting->version, needed),
+
         },
         err);
 }
@@ -244,11 +255,12 @@ static int gcc_age_check(const struct manifest *manifest, struct error *err)
     return fail_breach(
         manifest,
         (struct breach){
-            gcc->line,
-            text_format("gcc %s is too old for %s%s, which needs gcc %d or newer", gcc->text,
-                        floor.words, where, floor.major),
-            text_format("set gcc = \"%d\", or remove the line for the newest gcc that fits",
-                        floor.major),
+            .line = gcc->line,
+            .problem = text_format("gcc %s is too old for %s%s, which needs gcc %d or newer",
+                                   gcc->text, floor.words, where, floor.major),
+            .fix = text_format("set gcc = \"%d\", or remove the line for the newest gcc that fits",
+                               floor.major),
+
         },
         err);
 }
@@ -260,12 +272,13 @@ static int fail_old_libstdcxx(const struct manifest *manifest, const char *libst
     return fail_breach(
         manifest,
         (struct breach){
-            line ? line : manifest->versions.gcc.line,
-            text_format(
+            .line = line ? line : manifest->versions.gcc.line,
+            .problem = text_format(
                 "libstdc++ %s is older than gcc %s, whose programs need a libstdc++ at least as "
                 "new (else: \"GLIBCXX_... not found\")",
                 libstdcxx, gcc),
-            text_format("set libstdcxx = \">=%s\", or gcc = \"%s\"", gcc, libstdcxx),
+            .fix = text_format("set libstdcxx = \">=%s\", or gcc = \"%s\"", gcc, libstdcxx),
+
         },
         err);
 }
