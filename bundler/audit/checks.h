@@ -10,14 +10,13 @@ void programs_check(struct survey *survey);
 /* Extension modules, each as loaded by the interpreter. */
 void python_check(struct survey *survey);
 
-/* The user's other libraries. Call it last: it skips those that some load has covered. */
-void loose_libraries_check(struct survey *survey);
-
 /* The "#!" lines of the user's scripts. */
 int scripts_check(struct survey *survey, struct error *err);
 
+/* These follow the loads above, and in this order: they ask which files were loaded. */
 void conflicts_check(struct survey *survey);
 void gpu_code_check(struct survey *survey);
+void loose_libraries_check(struct survey *survey); /* the user's that nothing loads */
 
 /*
  * For the above: the libraries, versions and symbols of one load. `shared` is code that may be in

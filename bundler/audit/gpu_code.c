@@ -99,6 +99,28 @@ static const struct fatbin_entry *newest_ptx(const struct fatbin *fatbin, int ar
     return newest;
 }
 
+static bool is_anywhere(const struct survey *survey, const char *library)
+{
+    list_each (object, &survey->objects)
+        if (text_equal((*object)->dynamic.soname, library))
+            return true;
+    return driver_has_library(library) || loader_search(survey, library);
+}
+
+/* A package's plugin that nothing links, or one of its builds for other versions of CUDA. */
+static bool is_unused(const struct survey *survey, const struct object *object)
+{
+    const struct entry *entry = object->entry;
+    if (object->marked_by || entry->owner->kind != OWNER_PACKAGE)
+        return false;
+    if (!strstr(entry->path, "/site-packages/"))
+        return !loader_search(survey, path_name(entry->path));
+    list_each (library, &object->dynamic.needed)
+        if (!is_anywhere(survey, *library))
+            return true;
+    return false;
+}
+
 /* Libraries choose among their kernels at run time, so one container for the GPU is enough. */
 static void third_party_check(struct survey *survey, const struct object *object,
                               const struct gpu_target *target)
@@ -128,6 +150,8 @@ static void third_party_check(struct survey *survey, const struct object *object
     /* NCCL is NVIDIA's too, so it never fails; but all of its code is in view. */
     if (text_starts(path_name(object->entry->path), "libnccl.so"))
         finding.severity = SEVERITY_WARNING;
+    if (is_unused(survey, object))
+        finding.severity = SEVERITY_NOTE;
     findings_add(&survey->findings, finding);
 }
 

@@ -17,10 +17,12 @@
 #define ZLIB_SYMPTOM                                                                               \
     "Python's zlib may then fail with \"ValueError: Invalid initialization option\""
 
-/* Python's own modules that it works without, and for which a package may bring no library. */
+/* Modules that Python, or their package, works without: it brings no library for them. */
 static const char *const optional_modules[] = {
-    "*/lib-dynload/_tkinter.*", "*/lib-dynload/_crypt.*", "*/lib-dynload/nis.*",
-    "*/lib-dynload/_*dbm.*",    "*/lib-dynload/_test*",   NULL,
+    "*/lib-dynload/_tkinter.*", "*/lib-dynload/_crypt.*",     "*/lib-dynload/nis.*",
+    "*/lib-dynload/_*dbm.*",    "*/lib-dynload/_test*",       "*/numba/np/ufunc/*pool.*",
+    "*/mpi4py/MPI.*.cpython-*", "*/pyarrow/_cuda.*",          "*/pyarrow/_flight.*",
+    "*/pyarrow/gandiva.*",      "*/torio/lib/_torio_ffmpeg*", NULL,
 };
 
 struct python {
@@ -44,8 +46,10 @@ static bool is_extension(const struct python *python, const struct object *objec
     const char *name = path_name(entry->path), *suffix = strchr(name, '.');
     if (!object->native || !text_ends(name, ".so"))
         return false;
+    if (entry->owner->kind == OWNER_PACKAGE && text_matches_any(entry->path, optional_modules))
+        return false;
     if (text_starts(suffix, ".cpython-"))
-        return text_starts(suffix, python->tag) && !text_matches_any(entry->path, optional_modules);
+        return text_starts(suffix, python->tag);
     if (entry->owner->kind == OWNER_EXTENSION || text_equal(suffix, ".abi3.so"))
         return true;
     struct symbol_import init =

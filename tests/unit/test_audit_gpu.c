@@ -35,6 +35,20 @@ static void a_third_party_is_judged_by_the_file(void **state)
     assert_refused("no code that runs on B200");
 }
 
+static void a_packages_unused_files_give_notes(void **state)
+{
+    (void)state;
+    const char *code = fatbin_source(FATBIN_SECTION, "sm_70");
+    const char *runtime = library("libcudart.so.11.0", "", "");
+    put(&package, LIB "/plugins/libgpu.so", library("libgpu.so", code, ""));
+    put(&package, LIB "/site-packages/libops_cuda118.so", library("libops.so", code, runtime));
+    assert_passes_saying("note: [gpu-code] " LIB "/plugins", "note: [gpu-code] " LIB "/site");
+    put(&package, LIB "/libcudart.so.11.0", runtime);
+    assert_refused("1 fault");
+    list_push(&manifest.audit.libraries, (struct setting){LIB "/plugins/libgpu.so", 3});
+    assert_refused("2 faults");
+}
+
 static void ptx_alone_needs_a_driver_that_compiles_it(void **state)
 {
     (void)state;
@@ -70,6 +84,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         audit_test(what_we_compile_needs_a_cubin_for_each_gpu_in_each_container),
         audit_test(a_third_party_is_judged_by_the_file),
+        audit_test(a_packages_unused_files_give_notes),
         audit_test(ptx_alone_needs_a_driver_that_compiles_it),
         audit_test(nvidias_libraries_never_fail),
         audit_test(code_that_cannot_be_read_is_said_to_be_unchecked),

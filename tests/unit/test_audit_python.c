@@ -43,6 +43,7 @@ static void optional_modules_and_those_of_other_pythons_are_passed_over(void **s
     (void)state;
     const char *broken = module(CALLS_F, library("libX11.so.6", "", ""));
     put(&python, LIB "/python3.12/lib-dynload/_tkinter" TAG, broken);
+    put(&package, SITE "/numba/np/ufunc/tbbpool" TAG, broken);
     put(&package, SITE "/a.cpython-39-x86_64-linux-gnu.so", broken);
     assert_quiet();
     put(&python, LIB "/python3.12/lib-dynload/_ssl" TAG, broken);
