@@ -36,6 +36,14 @@ struct digest hasher_finish(struct hasher *hasher)
     return digest;
 }
 
+struct digest hasher_peek(struct hasher *hasher)
+{
+    scoped(hasher_drop) struct hasher *copy = hasher_new();
+    if (!EVP_MD_CTX_copy_ex(context_of(copy), context_of(hasher)))
+        abort();
+    return hasher_finish(copy);
+}
+
 void hasher_add_number(struct hasher *hasher, uint64_t number)
 {
     hasher_add(hasher, &number, sizeof number);

@@ -23,6 +23,7 @@ struct hasher *hasher_new(void);
 void hasher_drop(struct hasher **hasher);
 void hasher_add(struct hasher *hasher, const void *bytes, size_t size);
 struct digest hasher_finish(struct hasher *hasher); /* and starts afresh */
+struct digest hasher_peek(struct hasher *hasher);   /* and goes on */
 
 /* Parts of a cache key. Each is delimited, so different sequences give different keys. */
 void hasher_add_text(struct hasher *hasher, const char *text); /* NULL is allowed */

@@ -82,6 +82,12 @@ int output_save(const char *path, const void *bytes, size_t size, struct error *
     return output_commit(&output, err);
 }
 
+int output_try(const char *path, struct error *err)
+{
+    scoped(output_drop) struct output output = {0};
+    return output_open(&output, path, err);
+}
+
 int output_check_apart(const char *path, const char *input, struct error *err)
 {
     struct stat written, read;

@@ -23,6 +23,9 @@ void output_drop(struct output *output);
 /* All of the above, for bytes at hand. */
 int output_save(const char *path, const void *bytes, size_t size, struct error *err);
 
+/* Whether it can be written: for asking before minutes of work, not after them. */
+int output_try(const char *path, struct error *err);
+
 /* Refuses an output that would replace `input`. */
 int output_check_apart(const char *path, const char *input, struct error *err);
 

@@ -15,6 +15,7 @@
     entry(sign) \
     entry(delta) \
     entry(apply) \
+    entry(export) \
     entry(cache) \
     entry(generate) \
     entry(help)

@@ -130,7 +130,7 @@ static int diff(const struct call *call, struct error *err)
                                   json_object_get(new.record, "packages")),
                   "settings", setting_changes(old.record, new.record), "layers", "removed",
                   layers_only_in(before, after), "added", layers_only_in(after, before), "size",
-                  (json_int_t) new.archive.file.size, "update_size", (json_int_t)update_size);
+                  (json_int_t) new.file.size, "update_size", (json_int_t)update_size);
     if (call_flag(call, "json"))
         fputs(json_to_text(difference), stdout);
     else

@@ -4,10 +4,15 @@
 static json_t *description_of(const struct image *image)
 {
     const struct oci_image *oci = &image->archive.image;
-    json_t *description = json_deep_copy(image->record), *layers = json_array();
+    json_t *description = json_deep_copy(image->record);
+    json_object_set_new(description, "file_format",
+                        json_string(file_format_name(image->file.format)));
+    json_object_set_new(description, "size", json_integer((json_int_t)image->file.size));
+    if (image->file.format != FILE_FORMAT_OCI)
+        return description;
+    json_t *layers = json_array();
     list_each (layer, &oci->layers)
         json_array_append_new(layers, layer_describe(layer));
-    json_object_set_new(description, "size", json_integer((json_int_t)image->archive.file.size));
     json_object_set_new(description, "digest", json_string(oci_digest_text(&oci->manifest.digest)));
     json_object_set_new(description, "id", json_string(oci_digest_text(&oci->config.digest)));
     json_object_set_new(description, "layers", layers);
@@ -83,7 +88,7 @@ static void waivers_print(const json_t *waivers)
     }
 }
 
-static int metadata_print(const struct image *image, const char *path, struct error *err)
+static int metadata_print(struct image *image, const char *path, struct error *err)
 {
     const char *text = image_read_metadata(image, path, err);
     if (!text)

@@ -11,12 +11,13 @@
 
 static const struct {
     const char *name, *title;
+    const char *suffixes; /* the first is the default */
 } formats[] = {
-    [FILE_FORMAT_OCI] = {"oci", "an OCI archive"},
-    [FILE_FORMAT_SIF] = {"sif", "a SIF image"},
-    [FILE_FORMAT_SQUASHFS] = {"squashfs", "a squashfs image"},
-    [FILE_FORMAT_DELTA] = {"delta", "a delta"},
-    [FILE_FORMAT_UNKNOWN] = {"unknown", NULL},
+    [FILE_FORMAT_OCI] = {"oci", "an OCI archive", ".tar"},
+    [FILE_FORMAT_SIF] = {"sif", "a SIF image", ".sif"},
+    [FILE_FORMAT_SQUASHFS] = {"squashfs", "a squashfs image", ".sqfs .sqsh .squashfs"},
+    [FILE_FORMAT_DELTA] = {"delta", "a delta", ".delta"},
+    [FILE_FORMAT_UNKNOWN] = {"unknown", NULL, NULL},
 };
 
 /* An archive has two marks: ours in case it is damaged, and any tar's in case it was repacked. */
@@ -35,6 +36,23 @@ static const struct {
 const char *file_format_name(enum file_format format)
 {
     return formats[format].name;
+}
+
+const char *file_format_suffix(enum file_format format)
+{
+    return text_split(formats[format].suffixes, " ").items[0];
+}
+
+enum file_format file_format_choose(const char *name, const char *path)
+{
+    const char *suffix = path ? strrchr(text_lower(path), '.') : NULL;
+    for (enum file_format format = 0; format < FILE_FORMAT_DELTA; format++) {
+        text_list suffixes = text_split(formats[format].suffixes, " ");
+        if (name ? text_equal(name, formats[format].name)
+                 : suffix && text_list_has(&suffixes, suffix))
+            return format;
+    }
+    return FILE_FORMAT_UNKNOWN;
 }
 
 static enum file_format format_of(const char *head)

@@ -27,7 +27,11 @@ struct image_file {
 int image_file_open(struct image_file *file, const char *path, struct error *err);
 void image_file_drop(struct image_file *file);
 
-const char *file_format_name(enum file_format format); /* "oci" */
+const char *file_format_name(enum file_format format);   /* "oci" */
+const char *file_format_suffix(enum file_format format); /* ".tar" */
+
+/* The format of that name; without one, the format that `path` suggests. Either may be NULL. */
+enum file_format file_format_choose(const char *name, const char *path);
 
 /* Exactly `size` bytes. Safe in any thread. */
 int image_file_read(const struct image_file *file, void *bytes, size_t size, uint64_t offset,

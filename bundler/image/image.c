@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "image/squashfs_write.h"
+#include "image/trailer.h"
 
 enum {
     RECORD_FORMAT = 1
@@ -10,14 +12,25 @@ enum {
 
 static const struct owner image_owner = {.kind = OWNER_BASE, .name = "the image"};
 
-const char *image_read_metadata(const struct image *image, const char *path, struct error *err)
+/* Whatever is no squashfs goes to the archive's reader, which says what is wrong with it. */
+static bool is_archive(const struct image *image)
 {
-    return oci_read_file(&image->archive, path_name(path), NULL, err);
+    return image->file.format != FILE_FORMAT_SIF && image->file.format != FILE_FORMAT_SQUASHFS;
+}
+
+const char *image_read_metadata(struct image *image, const char *path, struct error *err)
+{
+    if (is_archive(image))
+        return oci_read_file(&image->archive, path_name(path), NULL, err);
+    return squashfs_read_text(&image->squashfs, path, err);
 }
 
 int image_open(struct image *image, const char *path, struct error *err)
 {
-    if (oci_open(&image->archive, path, err) < 0)
+    if (image_file_open(&image->file, path, err) < 0)
+        return -1;
+    if (is_archive(image) ? oci_open(&image->archive, path, err) < 0
+                          : squashfs_open(&image->squashfs, &image->file, err) < 0)
         return -1;
     const char *text = image_read_metadata(image, IMAGE_RECORD_PATH, err);
     if (!text || !(image->record = json_parse(text, strlen(text), path, err)))
@@ -33,22 +46,44 @@ void image_drop(struct image *image)
 {
     json_decref(image->record);
     oci_archive_drop(&image->archive);
+    squashfs_drop(&image->squashfs);
+    image_file_drop(&image->file);
 }
 
 static int root_make(void *context, const char *dir, struct error *err)
 {
-    const struct image *image = context;
-    return oci_unpack_root(&image->archive, dir, err);
+    struct image *image = context;
+    if (is_archive(image))
+        return oci_unpack_root(&image->archive, dir, err);
+    if (trailer_check(&image->file, err) < 0)
+        return -1;
+    return squashfs_unpack_root(&image->squashfs, dir, err);
 }
 
-int image_unpack(const struct image *image, struct store *store, struct tree *tree,
-                 struct error *err)
+int image_unpack(struct image *image, struct store *store, struct tree *tree, struct error *err)
 {
+    struct digest key = image->archive.image.manifest.digest;
+    if (!is_archive(image) && trailer_read(&image->file, &key, err) < 0)
+        return -1;
     struct result root;
-    if (store_result(store, AREA_ROOTS, &image->archive.image.manifest.digest, root_make,
-                     (void *)image, &root, err) < 0)
+    if (store_result(store, AREA_ROOTS, &key, root_make, image, &root, err) < 0)
         return -1;
     *tree = (struct tree){0};
     tree_add_result(tree, &image_owner, "/", &root);
     return tree_seal(tree, err);
+}
+
+int image_export(struct image *image, enum file_format format, const char *path,
+                 struct image_summary *summary, struct error *err)
+{
+    if (!is_archive(image))
+        return squashfs_rewrap(&image->squashfs, format, path, summary, err);
+    struct store *store = store_open(err);
+    const char *dir = store ? store_scratch(store, err) : NULL;
+    struct tree tree;
+    if (!dir || oci_unpack_tree(&image->archive, dir, &tree, err) < 0)
+        return -1;
+    const struct oci_image *oci = &image->archive.image;
+    struct image_spec spec = {.tree = &tree, .name = oci->name, .tag = oci->tag, .env = oci->env};
+    return squashfs_write(store, &spec, format, path, summary, err);
 }

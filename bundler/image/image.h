@@ -3,21 +3,27 @@
 #define BUNDLE_IMAGE_IMAGE_H
 
 #include "image/read.h"
+#include "image/squashfs_read.h"
 #include "image/write.h"
 
 /* `scoped(image_drop) struct image image = {0};` */
 struct image {
-    struct oci_archive archive;
+    struct image_file file;
+    struct oci_archive archive; /* one of these two is open, by the file's format */
+    struct squashfs squashfs;
     json_t *record; /* from IMAGE_RECORD_PATH; not trusted, so any member may be missing */
 };
 int image_open(struct image *image, const char *path, struct error *err);
 void image_drop(struct image *image);
 
 /* IMAGE_LOCK_PATH or IMAGE_SBOM_PATH. NULL on failure. */
-const char *image_read_metadata(const struct image *image, const char *path, struct error *err);
+const char *image_read_metadata(struct image *image, const char *path, struct error *err);
 
 /* Its files as a sealed tree. They are unpacked, and checked, once for each store. */
-int image_unpack(const struct image *image, struct store *store, struct tree *tree,
-                 struct error *err);
+int image_unpack(struct image *image, struct store *store, struct tree *tree, struct error *err);
+
+/* `format` is FILE_FORMAT_SIF or FILE_FORMAT_SQUASHFS. */
+int image_export(struct image *image, enum file_format format, const char *path,
+                 struct image_summary *summary, struct error *err);
 
 #endif

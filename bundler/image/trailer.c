@@ -1,5 +1,7 @@
 #include "image/trailer.h"
 
+#include <string.h>
+
 #include "base/report.h"
 #include "base/text.h"
 
@@ -22,26 +24,37 @@ static int block_hash(void *context, const unsigned char *bytes, size_t size, st
     return 0;
 }
 
-static int trailer_compare(const struct image_file *file, struct error *err)
+int trailer_read(const struct image_file *file, struct digest *digest, struct error *err)
 {
     char trailer[TRAILER_SIZE + 1] = "";
-    uint64_t size = file->size - TRAILER_SIZE;
-    if (file->size >= TRAILER_SIZE && image_file_read(file, trailer, TRAILER_SIZE, size, err) < 0)
+    uint64_t offset = file->size - TRAILER_SIZE;
+    if (file->size >= TRAILER_SIZE && image_file_read(file, trailer, TRAILER_SIZE, offset, err) < 0)
         return -1;
-    if (!text_starts(trailer, TRAILER_PREFIX))
-        return fail(err, "it does not end with its digest, so it is truncated, has been added to, "
-                         "or is not bundle's");
-    scoped(progress_drop) struct progress *progress = progress_new("Verifying", size);
-    scoped(hasher_drop) struct hasher *hasher = hasher_new();
-    if (image_file_stream(file, 0, size, block_hash, &(struct hashing){hasher, progress}, err) < 0)
-        return -1;
-    struct digest digest = hasher_finish(hasher);
-    if (!text_equal(trailer, trailer_text(&digest)))
-        return fail(err, "its contents do not match the digest at its end");
-    return 0;
+    const char *hex = keep_copy(trailer + strlen(TRAILER_PREFIX), DIGEST_HEX_LENGTH);
+    if (digest_parse(hex, digest) && text_equal(trailer, trailer_text(digest)))
+        return 0;
+    fail(err, "it does not end with its digest, so it is truncated, has been added to, "
+              "or is not bundle's");
+    image_fail_damaged(file, err);
+    if (file->format == FILE_FORMAT_SIF)
+        fail_hint(err, "%s; after `apptainer sign`, use `apptainer verify` and `apptainer run`",
+                  err->hint);
+    return -1;
 }
 
 int trailer_check(const struct image_file *file, struct error *err)
 {
-    return trailer_compare(file, err) < 0 ? image_fail_damaged(file, err) : 0;
+    struct digest stated;
+    if (trailer_read(file, &stated, err) < 0)
+        return -1;
+    uint64_t size = file->size - TRAILER_SIZE;
+    scoped(progress_drop) struct progress *progress = progress_new("Verifying", size);
+    scoped(hasher_drop) struct hasher *hasher = hasher_new();
+    if (image_file_stream(file, 0, size, block_hash, &(struct hashing){hasher, progress}, err) < 0)
+        return -1;
+    struct digest found = hasher_finish(hasher);
+    if (digest_equal(&found, &stated))
+        return 0;
+    fail(err, "its contents do not match the digest at its end");
+    return image_fail_damaged(file, err);
 }

@@ -11,6 +11,9 @@
 #define TRAILER_SIZE (sizeof TRAILER_PREFIX - 1 + DIGEST_HEX_LENGTH + 1)
 
 const char *trailer_text(const struct digest *of_all_before);
+
+/* The digest that the file states, unchecked. */
+int trailer_read(const struct image_file *file, struct digest *digest, struct error *err);
 int trailer_check(const struct image_file *file, struct error *err);
 
 #endif

@@ -17,6 +17,7 @@
 #include "compile/plan.h"
 #include "compile/post_link.h"
 #include "compile/toolchain.h"
+#include "image/squashfs_write.h"
 #include "pipeline/check.h"
 #include "pipeline/environment.h"
 #include "pipeline/metadata.h"
@@ -91,6 +92,8 @@ static int trim(struct build *build, struct error *err)
 static int pack_ahead(struct build *build, struct error *err)
 {
     const struct project *project = build->project;
+    if (build->request->format != FILE_FORMAT_OCI)
+        return 0;
     return oci_pack_ahead(project->store, &build->packages, project->manifest.image.compression,
                           err);
 }
@@ -148,8 +151,12 @@ static int pack(struct build *build, struct error *err)
                               .tag = manifest->image.tag,
                               .compression = manifest->image.compression,
                               .env = build->image.env};
-    return oci_write(build->project->store, &spec, build->request->output, &build->report->image,
-                     err);
+    struct store *store = build->project->store;
+    const struct build_request *request = build->request;
+    if (request->format == FILE_FORMAT_OCI)
+        return oci_write(store, &spec, request->output, &build->report->image, err);
+    return squashfs_write(store, &spec, request->format, request->output, &build->report->image,
+                          err);
 }
 
 static int stages_run(struct build *build, struct error *err)
@@ -188,13 +195,6 @@ static void missing_files_list(const struct project *project, struct error *err)
         if (package->env != ENV_TOOL)
             list_push(&needed, package);
     supply_check_offline(&project->supply, &needed, err);
-}
-
-/* Before minutes of work, not after them. */
-static int output_try(const char *path, struct error *err)
-{
-    scoped(output_drop) struct output output = {0};
-    return output_open(&output, path, err);
 }
 
 int build_run(const struct project *project, const struct build_request *request,

@@ -2,6 +2,7 @@
 #ifndef BUNDLE_PIPELINE_BUILD_H
 #define BUNDLE_PIPELINE_BUILD_H
 
+#include "image/format.h"
 #include "image/write.h"
 #include "pipeline/project.h"
 
@@ -20,6 +21,7 @@ extern const char *const stage_names[STAGE_COUNT];
 
 struct build_request {
     const char *output;
+    enum file_format format;
     const char *wheels_dir; /* or NULL */
 };
 
