@@ -11,8 +11,10 @@ LIBRARIES := libarchive libcurl libcrypto libsolv tomlplusplus jansson yajl libe
 PROJECT_FLAGS := -D_GNU_SOURCE -Ibundler -pthread \
 	$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
 PROJECT_LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
+SITE_LIBS := -larchive -lsquashfs -lcrypto -ljansson -ldeflate -lzstd -lz -llzma -llz4 -lm -pthread
 
-SOURCES := $(wildcard bundler/*/*.c bundler/*/*.cc)
+SITE_SOURCES := $(wildcard bundler/site/*.c)
+SOURCES := $(filter-out $(SITE_SOURCES),$(wildcard bundler/*/*.c bundler/*/*.cc))
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o) $(BUILD)/obj/embedded.o
 MAIN := $(BUILD)/obj/bundler/cli/main.c.o
 UNITS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
@@ -23,6 +25,11 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 # From the objects, not the library, which would let two functions of one name pass.
 $(BUILD)/bundle: $(OBJECTS)
 	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
+
+# The library gives it only what its own table of commands reaches. For --wrap, see standalone.c.
+$(BUILD)/bundle-site: $(MAIN) $(SITE_SOURCES:%=$(BUILD)/obj/%.o) $(BUILD)/libbundle.a
+	$(CC) $(CFLAGS) -static -s -Wl,--wrap=dlopen,--wrap=getaddrinfo,--wrap=gethostbyname \
+		$(WERROR:%=-Wl,--fatal-warnings) $(LDFLAGS) -o $@ $^ $(SITE_LIBS)
 
 $(BUILD)/libbundle.a: $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@
@@ -97,9 +104,13 @@ demo: ## build manifests/default.toml and run its self-test
 	$(SUBMAKE) $(BUILD)/bundle
 	scripts/demo.sh $(BUILD)
 
+site: ## write build/bundle-site, one static file for the far side of an air gap
+	@$(NEED) site
+	$(SUBMAKE) $(BUILD)/bundle-site
+
 test: ## the tests, but for the next two groups
-	@$(NEED) python test
-	$(SUBMAKE) $(BUILD)/bundle units build/venv.done
+	@$(NEED) site python test
+	$(SUBMAKE) $(BUILD)/bundle $(BUILD)/bundle-site units build/venv.done
 	$(PYTEST) -n 2 -m '$(EVERYDAY)'
 
 test-engines: ## load and run an image in Docker, Podman and Apptainer
@@ -172,7 +183,7 @@ clean: ## remove what was built, but for the Python tools and the tests' downloa
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
-.PHONY: units fuzzers prerequisites install uninstall deb demo test test-engines test-frameworks \
+.PHONY: units fuzzers prerequisites install uninstall deb demo site test test-engines test-frameworks \
 	test-sanitize fuzz bench lint lint-format lint-shell lint-python $(TIDY_CHECKS) clean help
 .PRECIOUS: $(BUILD)/obj/%.c.o
 .DELETE_ON_ERROR:

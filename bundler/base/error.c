@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/version.h"
 
 int fail(struct error *err, const char *format, ...)
 {
@@ -24,8 +25,10 @@ int fail_errno(struct error *err, const char *format, ...)
     fail(err, "%s: %s", TEXT_FROM_VARARGS(format), strerror(code));
     err->code = code;
     if (code == ENOSPC || code == EDQUOT)
-        fail_hint(err, "free some space there (`bundle cache clean` empties the store), or choose "
-                       "another disk with -o or BUNDLE_CACHE");
+        fail_hint(err,
+                  "free some space there (`%s cache clean` empties the store), or choose "
+                  "another disk with -o or BUNDLE_CACHE",
+                  program_name);
     return -1;
 }
 

@@ -1,5 +1,6 @@
 #include "base/janitor.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/version.h"
 
 enum {
     MOST_PATHS = 256
@@ -87,7 +89,7 @@ void janitor_start(void)
     chores = mmap(NULL, sizeof *chores, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t janitor = getpid(), child = chores == MAP_FAILED ? -1 : fork();
     if (child < 0) {
-        perror("bundle: cannot start");
+        fprintf(stderr, "%s: cannot start: %s\n", program_name, strerror(errno));
         _exit(EXIT_FAILED);
     }
     if (child > 0)

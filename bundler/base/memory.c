@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/version.h"
+
 #include "base/error.h"
 
 /* Under AddressSanitizer every allocation is a block of its own, so that overruns are seen. */
@@ -28,7 +30,7 @@ static size_t unused_size;
 static void *must_exist(void *allocation)
 {
     if (!allocation) {
-        fputs("bundle: out of memory\n", stderr);
+        fprintf(stderr, "%s: out of memory\n", program_name);
         _exit(EXIT_FAILED);
     }
     return allocation;

@@ -131,7 +131,7 @@ static int cache(const struct call *call, struct error *err)
         fail_usage(err, "--keep-objects, --older-than and --max-size are for cleaning");
     else
         return cache_show(call, err);
-    return fail_hint(err, "did you mean `bundle cache clean`?");
+    return fail_hint(err, "did you mean `%s cache clean`?", program.name);
 }
 
 const struct command command_cache = {

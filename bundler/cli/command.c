@@ -22,6 +22,11 @@ const struct command *command_find(const char *name, struct error *err)
             return *command;
         list_push(&names, (*command)->name);
     }
+    if (program.left_out && text_matches_any(name, program.left_out)) {
+        fail_usage(err, "`%s` takes the full bundle; %s leaves it out", name, program.name);
+        fail_hint(err, "run `bundle %s`; the commands here are: %s", name, text_join(&names, ", "));
+        return NULL;
+    }
     text_list nearest = text_nearest(name, &names, 1);
     fail_usage(err, "unknown command '%s'", name);
     if (nearest.count)

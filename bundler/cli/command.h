@@ -37,12 +37,16 @@ struct command {
     int (*run)(const struct call *call, struct error *err);
 };
 
-/* What an executable offers. commands.c defines it, so another can link a table of its own. */
+/* What an executable offers. Each links a commands.c of its own, which defines it. */
 struct program {
     const char *name, *summary;
     const struct command *const *commands; /* ends with NULL */
+    const char *const *left_out; /* names of those that only the full bundle has, likewise */
 };
 extern const struct program program;
+
+#define COMMAND_DECLARATION(name) extern const struct command command_##name;
+#define COMMAND_ADDRESS(name) &command_##name,
 
 const struct command *command_find(const char *name, struct error *err);
 

@@ -21,14 +21,11 @@
     entry(help)
 /* clang-format on */
 
-#define DECLARATION(name) extern const struct command command_##name;
-#define ADDRESS(name) &command_##name,
-
-EACH_COMMAND(DECLARATION)
+EACH_COMMAND(COMMAND_DECLARATION)
 
 const struct program program = {
     .name = "bundle",
     .summary = "Build a container image that carries a whole GPU software stack to a cluster "
                "with no network, and proves on arrival that the stack works.",
-    .commands = (const struct command *const[]){EACH_COMMAND(ADDRESS) NULL},
+    .commands = (const struct command *const[]){EACH_COMMAND(COMMAND_ADDRESS) NULL},
 };

@@ -24,7 +24,7 @@ static int delta_run(const struct call *call, struct error *err)
         return EXIT_DONE;
     }
     printf("%s: %s, in place of %s\n", path, text_size(summary.size), text_size(summary.new_size));
-    report_note("on the far side: bundle apply %s %s -o %s", text_shell_quote(old_path),
+    report_note("on the far side: bundle-site apply %s %s -o %s", text_shell_quote(old_path),
                 text_shell_quote(path), text_shell_quote(new_path));
     return EXIT_DONE;
 }

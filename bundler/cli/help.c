@@ -99,8 +99,11 @@ void help_print_command(FILE *out, const struct command *command)
 
     fputs("\nExamples:\n", out);
     text_list examples = text_split(command->examples, "\n");
-    list_each (example, &examples)
-        fprintf(out, "%*s%s\n", INDENT, "", *example);
+    list_each (example, &examples) {
+        const char *words = text_after(*example, "bundle ");
+        fprintf(out, "%*s%s\n", INDENT, "",
+                words ? text_format("%s %s", program.name, words) : *example);
+    }
 }
 
 static int help_run(const struct call *call, struct error *err)

@@ -69,6 +69,7 @@ static int dispatch(char **words, struct error *err)
 
 int main(int argc, char **argv)
 {
+    program_name = program.name;
     janitor_start();
     standard_streams_reserve();
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = broken_pipe_note, .sa_flags = SA_RESTART},

@@ -1,3 +1,4 @@
+#include "base/version.h"
 #include "image/delta.h"
 
 #include <endian.h>
@@ -71,8 +72,10 @@ static int fail_wrong_base(const struct image_file *old, const struct image_file
     fail(err,
          "%s is the wrong base for %s, which needs the file of %" PRIu64 " bytes with SHA-256 %s",
          old->path, delta->path, summary->old_size, digest_hex(&summary->old_digest));
-    return fail_hint(err, "give the image that the delta was made from; if this is it, `bundle "
-                          "verify` shows where it is damaged");
+    return fail_hint(err,
+                     "give the image that the delta was made from; if this is it, `%s "
+                     "verify` shows where it is damaged",
+                     program_name);
 }
 
 /* The base is hashed meanwhile, which spares a right one a pass of its own. */

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/janitor.h"
 #include "base/process.h"
+#include "base/version.h"
 #include "sandbox/enter.h"
 
 static const unsigned long namespaces[] = {
@@ -44,15 +45,15 @@ static const char *how_to_allow_namespaces(void)
 
 static int fail_forbidden(const struct sandbox *sandbox, const char *attempt, struct error *err)
 {
-    fail_errno(err,
-               "this host forbids user namespaces, which bundle needs in place of root: cannot %s",
-               attempt);
+    fail_errno(err, "this host forbids user namespaces, which %s needs in place of root: cannot %s",
+               program_name, attempt);
     err->code = EPERM;
-    return fail_hint(err, "%s%s", how_to_allow_namespaces(),
-                     sandbox->reach == SANDBOX_HOST
-                         ? ". Or run the image with Apptainer: `bundle export IMAGE --format sif "
-                           "-o image.sif`, then `apptainer run --nv image.sif`"
-                         : "");
+    if (sandbox->reach != SANDBOX_HOST)
+        return fail_hint(err, "%s", how_to_allow_namespaces());
+    return fail_hint(err,
+                     "%s. Or run the image with Apptainer: `%s export IMAGE --format sif "
+                     "-o image.sif`, then `apptainer run --nv image.sif`",
+                     how_to_allow_namespaces(), program_name);
 }
 
 static int fail_to_enter(const struct sandbox *sandbox, const struct entry_failure *failure,

@@ -1,0 +1,3 @@
+#include "base/version.h"
+
+const char *program_name = "bundle";
