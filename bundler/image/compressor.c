@@ -23,6 +23,7 @@ static const struct {
     size_t least_gain_percent; /* of searching over Huffman codes alone, on a sample */
 } efforts[EFFORT_COUNT] = {
     [EFFORT_QUICK] = {.gzip_level = 1, .zstd_level = 3, .least_gain_percent = 5},
+    [EFFORT_MEDIUM] = {.gzip_level = 1, .zstd_level = 3, .least_gain_percent = 2},
     [EFFORT_THOROUGH] = {.gzip_level = 6, .zstd_level = 7, .least_gain_percent = 3},
 };
 

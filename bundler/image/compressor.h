@@ -7,6 +7,7 @@
 
 enum effort {
     EFFORT_QUICK,
+    EFFORT_MEDIUM,
     EFFORT_THOROUGH,
     EFFORT_COUNT
 };

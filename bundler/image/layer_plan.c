@@ -31,6 +31,7 @@ static const struct {
 };
 
 #define LEAST_SIZE_FOR_OWN_LAYER (16 * MIB)
+#define LEAST_SIZE_FOR_MEDIUM_EFFORT GIB
 
 /* All that one owner has in the tree. */
 struct share {
@@ -164,6 +165,26 @@ static void layer_add(struct layer_plan *layer, const struct tree *tree, const s
     list_push(&layer->entries, entry);
 }
 
+static bool tree_is_trimmed(const struct tree *tree)
+{
+    list_each (entry, &tree->entries) {
+        if (entry->untrimmed)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Whoever trims an image cares about its size, but still wants their own edits packed quickly. In
+ * a layer of gigabytes, each percent is tens of megabytes to carry.
+ */
+static enum effort effort_for(const struct layer_plan *layer, bool is_trimmed)
+{
+    if (is_trimmed && (layer->holds_packages || layer->kind == sections[SECTION_BYTECODE].kind))
+        return EFFORT_THOROUGH;
+    return layer->size >= LEAST_SIZE_FOR_MEDIUM_EFFORT ? EFFORT_MEDIUM : EFFORT_QUICK;
+}
+
 layer_plan_list layers_plan(const struct tree *tree)
 {
     share_list shares = {0};
@@ -177,8 +198,10 @@ layer_plan_list layers_plan(const struct tree *tree)
         layer_add(placement->share->layer, tree, placement->entry);
 
     layer_plan_list used = {0};
+    bool is_trimmed = tree_is_trimmed(tree);
     for (struct layer_plan *layer = layers; layer < next; layer++) {
         list_sort(&layer->entries, entry_compare_paths);
+        layer->effort = effort_for(layer, is_trimmed);
         if (layer->entries.count > 0)
             list_push(&used, *layer);
     }

@@ -5,6 +5,7 @@
 #ifndef BUNDLE_IMAGE_LAYER_PLAN_H
 #define BUNDLE_IMAGE_LAYER_PLAN_H
 
+#include "image/compressor.h"
 #include "tree/tree.h"
 
 /* The name of the OWNER_COMPILED that holds the packages' bytecode, which seldom changes. */
@@ -13,6 +14,7 @@
 struct layer_plan {
     const char *kind; /* "base", "packages", "wheels", "extensions", "bytecode", ... */
     bool holds_packages;
+    enum effort effort;
     text_list owners;                   /* "nccl 2.26.5.1", sorted */
     LIST(const struct entry *) entries; /* sorted, with all of their parents */
     uint64_t size;                      /* of its files */

@@ -171,16 +171,6 @@ static int entries_put(struct tar_writer *writer, const struct layer_plan *plan,
     return 0;
 }
 
-/* Whoever trims an image cares about its size, and has left less to compress. */
-static enum effort effort_for(const struct layer_plan *plan)
-{
-    list_each (entry, &plan->entries) {
-        if ((*entry)->untrimmed)
-            return EFFORT_THOROUGH;
-    }
-    return EFFORT_QUICK;
-}
-
 static int layer_make(void *context, const char *dir, struct error *err)
 {
     const struct layer_job *job = context;
@@ -189,7 +179,7 @@ static int layer_make(void *context, const char *dir, struct error *err)
     if (fd < 0)
         return -1;
     scoped(chunk_stream_drop) struct chunk_stream stream =
-        chunk_stream_start(job->pool, effort_for(job->plan), fd);
+        chunk_stream_start(job->pool, job->plan->effort, fd);
     scoped(hasher_drop) struct hasher *tar_hasher = hasher_new();
     scoped(hasher_drop) struct hasher *file_hasher = hasher_new();
     struct tar_writer writer = {
@@ -235,7 +225,7 @@ static struct digest layer_key(const struct layer_plan *plan, enum compression c
     hasher_add_text(hasher, bundle_build_id);
     hasher_add_number(hasher, compression);
     hasher_add_text(hasher, compressor_version(compression));
-    hasher_add_number(hasher, effort_for(plan));
+    hasher_add_number(hasher, plan->effort);
     hasher_add_text(hasher, plan->kind);
     list_each (entry, &plan->entries)
         entry_hash(*entry, hasher);
