@@ -24,7 +24,7 @@ static const struct condition *condition_parse(const char **at, bool needs_both,
 static bool keyword_take(const char **at, const char *keyword)
 {
     const char *after = text_after(blanks_skip(*at), keyword);
-    if (!after || !*after || !strchr(BLANKS "(", *after))
+    if (!after || (*after && !strchr(BLANKS "(", *after)))
         return false;
     *at = after;
     return true;
