@@ -29,7 +29,7 @@ def test_whatever_the_directory_user_umask_locale_time_or_jobs(tiny):
 
     with tempfile.TemporaryDirectory(suffix=" 别处") as name:
         elsewhere = Path(name)
-        for item in ("app", "conda-forge"):
+        for item in ("app", "mirror"):
             shutil.copytree(tiny.dir / item, elsewhere / item)
         for item in (tiny.manifest, tiny.dir / "add.cu", BUNDLE):
             shutil.copy(item, elsewhere)
@@ -37,7 +37,7 @@ def test_whatever_the_directory_user_umask_locale_time_or_jobs(tiny):
         subprocess.run(["chmod", "-R", "a+rwX", elsewhere], check=True)
         stranger = {"user": STRANGER, "group": STRANGER, "extra_groups": []}
         subprocess.run(
-            [elsewhere / BUNDLE.name, "build", "tiny.toml", "-j1", "--channel-alias", elsewhere],
+            [elsewhere / BUNDLE.name, "build", "tiny.toml", "-j1", "--channel-alias", "mirror"],
             cwd=elsewhere,
             env={"HOME": name, "LC_ALL": "C", "TZ": "Asia/Shanghai", "SOURCE_DATE_EPOCH": "5"},
             umask=0o077,
@@ -48,7 +48,7 @@ def test_whatever_the_directory_user_umask_locale_time_or_jobs(tiny):
 
 
 def test_an_unchanged_build_makes_no_request_and_reports_its_stages(tiny):
-    with Server(tiny.dir) as server:
+    with Server(tiny.channel.parent) as server:
         env = {"CONDA_CHANNEL_ALIAS": server.url, **IMPATIENT}
         first = tiny.build(MANIFEST, files=FILES, env=env).read_bytes()
         server.requests.clear()

@@ -45,7 +45,8 @@ while (($#)); do
     esac
     shift
 done
-exec cat ${template:+/opt/bundle/share/stand-ins/$template} "${inputs[@]}" > "$output"
+cat ${template:+/opt/bundle/share/stand-ins/$template} "${inputs[@]}" > "$output"
+[[ -z $template ]] || chmod +x "$output"
 """
 
 
@@ -132,8 +133,8 @@ class TinyProject:
     def __init__(self, directory, bundle):
         self.dir, self.bundle = directory, bundle
         self.manifest = directory / "tiny.toml"
-        self.channel = directory / "conda-forge"  # so that `dir` serves as a channel alias
-        self.env = {"CONDA_CHANNEL_ALIAS": directory.as_uri()}
+        self.channel = directory / "mirror/conda-forge"
+        self.env = {"CONDA_CHANNEL_ALIAS": self.channel.parent.as_uri()}
         self.packages = {package.name: package for package in stack_packages()}
         self.publish()
 
