@@ -18,9 +18,20 @@ def bundle(tmp_path):
     return bundle_runner(cache=tmp_path / "cache", cwd=tmp_path)
 
 
+@pytest.fixture(scope="session")
+def tiny_objects(tmp_path_factory):
+    """A cache with only the stand-in operators and self-test, which most tests need not compile."""
+    directory = tmp_path_factory.mktemp("tiny")
+    project = TinyProject(directory, bundle_runner(cache=directory / "cache", cwd=directory))
+    project.build()
+    project.run("cache", "clean", "--keep-objects", check=True)
+    return project.bundle.cache
+
+
 @pytest.fixture
-def tiny(tmp_path, bundle):
+def tiny(tmp_path, bundle, tiny_objects):
     """A project on the stand-in stack, for whole builds with no network."""
+    shutil.copytree(tiny_objects, bundle.cache, dirs_exist_ok=True)
     return TinyProject(tmp_path, bundle)
 
 

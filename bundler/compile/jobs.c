@@ -5,16 +5,26 @@
 #include "base/report.h"
 #include "compile/toolchain.h"
 
-struct runner {
+static const char *const toolchain_packages[] = {
+    "bash",           "coreutils",       "sysroot_*",       "gcc_impl_*", "gxx_impl_*",  "nccl",
+    "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-driver-dev", "cuda-cccl",  "cudatoolkit", NULL,
+};
+
+struct build_root {
     const struct supply *supply;
-    const struct lock *lock;
-    struct digest toolchain;
-    struct lazy_root root;
+    const char *purpose;
+    struct lock lock;
+    struct digest key;
+    struct lazy_root lazy;
+};
+
+struct runner {
+    struct build_root whole, toolchain_only;
     job_list ready;
 };
 
 struct attempt {
-    struct runner *runner;
+    struct build_root *root;
     const struct job *job;
     source_list inputs;
     struct digest key;
@@ -22,12 +32,19 @@ struct attempt {
 
 static int build_root_open(void *context, struct sandbox *root, struct error *err)
 {
-    const struct runner *runner = context;
+    const struct build_root *build_root = context;
     struct tree tree;
-    if (toolchain_install(runner->supply, runner->lock, &tree, err) < 0)
+    if (toolchain_install(build_root->supply, &build_root->lock, &tree, err) < 0)
         return -1;
-    report_step("Compiling with the locked gcc and nvcc");
-    return toolchain_root_open(runner->supply->store, &tree, root, err);
+    report_step("Compiling %s", build_root->purpose);
+    return toolchain_root_open(build_root->supply->store, &tree, root, err);
+}
+
+static void build_root_init(struct build_root *root, const struct supply *supply,
+                            const char *purpose, struct lock lock)
+{
+    *root = (struct build_root){supply, purpose, lock, toolchain_key(&lock),
+                                LAZY_ROOT(build_root_open, root)};
 }
 
 static int inputs_stage(const struct attempt *attempt, const char *dir, struct error *err)
@@ -55,9 +72,9 @@ static int job_make(void *context, const char *dir, struct error *err)
 {
     const struct attempt *attempt = context;
     const struct job *job = attempt->job;
-    struct store *store = attempt->runner->supply->store;
+    struct store *store = attempt->root->supply->store;
     struct sandbox step;
-    if (lazy_root_step(&attempt->runner->root, &step, err) < 0 ||
+    if (lazy_root_step(&attempt->root->lazy, &step, err) < 0 ||
         step_prepare(&step, store, job->output, &attempt->key, dir, err) < 0)
         return -1;
     const char *staged = store_scratch(store, err);
@@ -74,7 +91,8 @@ static int job_make(void *context, const char *dir, struct error *err)
 
 static struct attempt attempt_of(struct runner *runner, const struct job *job)
 {
-    struct attempt attempt = {.runner = runner, .job = job};
+    struct attempt attempt = {
+        .root = job->needs_only_toolchain ? &runner->toolchain_only : &runner->whole, .job = job};
     list_each (source, &job->sources)
         list_push(&attempt.inputs, *source);
     list_each (need, &job->needs)
@@ -82,7 +100,7 @@ static struct attempt attempt_of(struct runner *runner, const struct job *job)
                   (struct source_file){path_join(JOB_INPUT_DIR, (*need)->output), (*need)->made});
 
     scoped(hasher_drop) struct hasher *hasher = hasher_new();
-    hasher_add_digest(hasher, &runner->toolchain);
+    hasher_add_digest(hasher, &attempt.root->key);
     hasher_add_text(hasher, job->workdir);
     hasher_add_number(hasher, job->argv.count);
     list_each (argument, &job->argv)
@@ -101,8 +119,8 @@ static int job_run(void *context, size_t index, struct error *err)
     struct job *job = runner->ready.items[index];
     struct attempt attempt = attempt_of(runner, job);
     struct result result;
-    if (store_result(runner->supply->store, AREA_OBJECTS, &attempt.key, job_make, &attempt, &result,
-                     err) < 0)
+    if (store_result(attempt.root->supply->store, AREA_OBJECTS, &attempt.key, job_make, &attempt,
+                     &result, err) < 0)
         return -1;
     const struct stored_file *output = result_find(&result, job->output);
     if (!output || output->type != FILE_REGULAR) {
@@ -125,10 +143,10 @@ static bool is_ready(const struct job *job)
 int jobs_run(const struct supply *supply, const struct lock *lock, const job_list *jobs,
              struct error *err)
 {
-    struct runner runner = {.supply = supply,
-                            .lock = lock,
-                            .toolchain = toolchain_key(lock),
-                            .root = LAZY_ROOT(build_root_open, &runner)};
+    struct runner runner = {0};
+    build_root_init(&runner.whole, supply, "the manifest's kernels", *lock);
+    build_root_init(&runner.toolchain_only, supply, "the operators and the self-test",
+                    lock_narrow(lock, ENV_BUILD, toolchain_packages));
     do {
         runner.ready.count = 0;
         list_each (job, jobs)

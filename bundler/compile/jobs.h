@@ -13,7 +13,8 @@ struct job {
     const char *output;  /* the one file that argv writes into STEP_OUT */
     const char *workdir; /* at or below JOB_SOURCE_DIR */
     text_list argv;
-    source_list sources;            /* by their paths below JOB_SOURCE_DIR */
+    bool needs_only_toolchain; /* so the manifest's own packages neither reach nor rebuild it */
+    source_list sources;       /* by their paths below JOB_SOURCE_DIR */
     LIST(const struct job *) needs; /* earlier jobs */
 
     /* Where the output goes in the image, or NULL. */

@@ -86,6 +86,7 @@ static const struct job *object_plan(struct planner *planner, const char *path, 
         return NULL;
     list_each (source, &job->sources)
         source->path = path_join(JOB_SOURCE_DIR, source->path);
+    job->needs_only_toolchain = true;
     map_put(&planner->objects, path, job);
     return job;
 }
@@ -116,6 +117,7 @@ int plan_own_programs(const struct manifest *manifest, job_list *jobs, struct er
         text_list_add(&argv, program->linker, "-s", "-Wl,--as-needed,--disable-new-dtags");
         struct job *link = plan_job(jobs, text_format("linking %s", name), name, &argv);
         link->image_path = program->path;
+        link->needs_only_toolchain = true;
         link->owner = program->owner;
         list_each (pattern, &patterns)
             if (objects_plan(&planner, *pattern, link, err) < 0)

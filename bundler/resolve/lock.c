@@ -147,6 +147,24 @@ package_refs lock_select(const struct lock *lock, enum package_kind kind, enum e
     return placed;
 }
 
+struct lock lock_narrow(const struct lock *lock, enum environment env,
+                        const char *const *globs_until_null)
+{
+    package_refs packages = lock_select(lock, PACKAGE_CONDA, env), needed = {0};
+    struct map unneeded = {0};
+    list_each (package, &packages)
+        map_put(&unneeded, (*package)->name, *package);
+    list_each (package, &packages)
+        if (text_matches_any((*package)->name, globs_until_null))
+            place_after_dependencies(*package, &unneeded, &needed);
+
+    struct lock narrow = {.sections = lock->sections};
+    list_each (package, &lock->packages)
+        if (map_get(&unneeded, package->name) != package)
+            list_push(&narrow.packages, *package);
+    return narrow;
+}
+
 json_t *lock_section_get(const struct lock *lock, const char *name)
 {
     list_each (section, &lock->sections)

@@ -73,6 +73,10 @@ package_refs lock_select(const struct lock *lock, enum package_kind kind, enum e
 const struct package *lock_find(const struct lock *lock, enum package_kind kind, const char *name,
                                 enum environment env);
 
+/* A copy without the conda packages of `env` that neither match nor are needed by a match. */
+struct lock lock_narrow(const struct lock *lock, enum environment env,
+                        const char *const *globs_until_null);
+
 /* A new reference, or NULL when absent. */
 json_t *lock_section_get(const struct lock *lock, const char *name);
 void lock_section_set(struct lock *lock, const char *name, const json_t *value); /* NULL removes */

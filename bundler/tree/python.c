@@ -5,16 +5,17 @@
 
 #include "base/files.h"
 #include "base/platform.h"
+#include "resolve/version.h"
 
 const char *python_site_packages(const struct lock *lock, enum environment env)
 {
     const struct package *python = lock_find(lock, PACKAGE_CONDA, "python", env);
     if (!python)
         return NULL;
-    text_list numbers = text_split(python->version, ".");
-    bool free_threaded = strstr(python->build, "_cp3") && text_ends(python->build, "t");
-    return text_format(IMAGE_PREFIX "/lib/python%s.%s%s/site-packages", numbers.items[0],
-                       numbers.count > 1 ? numbers.items[1] : "0", free_threaded ? "t" : "");
+    if (python->site_packages)
+        return path_join(IMAGE_PREFIX, python->site_packages);
+    return text_format(IMAGE_PREFIX "/lib/python%s/site-packages",
+                       version_series(python->version, 2));
 }
 
 static bool is_dotted_name(const char *text)

@@ -34,9 +34,8 @@ def timed(*command, env=None, cwd=None):
 
 
 def remove(*paths):
-    """Also waits for the disk, so that one run does not pay for the one before."""
+    """Files that are gone are never written back, so one run does not pay for the one before."""
     subprocess.run(["rm", "-rf", *paths], check=True)
-    os.sync()
 
 
 def disk_mb(path):

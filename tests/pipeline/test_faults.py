@@ -51,6 +51,7 @@ def leftovers(tiny):
 
 
 def test_sigkill_at_seeded_points(project):
+    project.run("cache", "clean", check=True)
     started = time.monotonic()
     expected = project.build(MANIFEST, output="expected.tar").read_bytes()
     duration = time.monotonic() - started

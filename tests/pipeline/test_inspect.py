@@ -15,7 +15,7 @@ def test_inspect_says_what_the_image_needs(tiny):
     image = tiny.build(
         '[image]\nname = "trainer"\ntag = "1.0"\n[target]\ngpus = ["A100"]\n'
         '[packages]\nconda = ["libcublas"]\n'
-        '[[audit.waive]]\ncheck = "missing-library"\nfile = "/app/*"\nreason = "mounted by the site"'
+        '[[audit.waive]]\ncheck = "library"\nfile = "/app/*"\nreason = "mounted by the site"'
     )
     facts = json.loads(tiny.run("inspect", image, "--json", check=True).stdout)
     assert (facts["name"], facts["tag"]) == ("localhost/trainer", "1.0")
@@ -30,7 +30,7 @@ def test_inspect_says_what_the_image_needs(tiny):
     text = tiny.run("inspect", image, check=True).stdout
     assert "libcublas 12.9.1: NVIDIA's licence" in text
     assert "nccl 2.26.5.1: NVIDIA's licence" not in text
-    assert "missing-library in /app/*: mounted by the site" in text
+    assert "library in /app/*: mounted by the site" in text
     assert tiny.run("inspect", image, "--lock").stdout == (tiny.dir / "tiny.lock").read_text()
 
 
@@ -74,7 +74,12 @@ def test_diff_names_what_changed_and_the_size_of_the_update(tiny):
 
     difference = json.loads(tiny.run("diff", old, new, "--json", check=True).stdout)
     changes = {each["name"]: each["change"] for each in difference["packages"]}
-    assert changes == {"bumped": "changed", "dropped": "removed", "fresh": "added", "ops": "changed"}
+    assert changes == {
+        "bumped": "changed",
+        "dropped": "removed",
+        "fresh": "added",
+        "ops": "changed",
+    }
     tiny.run("delta", old, new, "-o", "update", check=True)
     assert difference["update_size"] == (tiny.dir / "update").stat().st_size
 

@@ -2,6 +2,7 @@
 
 import pytest
 from support.images import Image
+from support.packages import Package
 
 KERNEL = '[[kernel]]\nname = "ops"\nsources = ["ops/*.cu"]\ninclude = ["headers"]\n'
 FILES = {
@@ -63,3 +64,10 @@ def test_text_that_nvcc_would_give_to_a_shell_is_refused(tiny):
     (tiny.dir / "ops/$(id).cu").unlink()
     result = tiny.try_build(f'{KERNEL}flags = ["-Xcompiler=-O2;id"]')
     assert "nvcc would let a shell interpret the ';'" in result.stderr
+
+
+def test_adding_a_package_does_not_compile_the_operators_again(tiny):
+    tiny.publish(Package("extra"))
+    tiny.build()
+    result = tiny.try_build('[packages]\nconda = ["extra"]', check=True)
+    assert "Compiling" not in result.stderr

@@ -25,6 +25,7 @@ STRANGER = 54321
 
 
 def test_whatever_the_directory_user_umask_locale_time_or_jobs(tiny):
+    tiny.run("cache", "clean", check=True)
     expected = tiny.build(MANIFEST, "--jobs", "4", files=FILES, env={"LC_ALL": "C.UTF-8"})
 
     with tempfile.TemporaryDirectory(suffix=" 别处") as name:

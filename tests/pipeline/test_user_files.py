@@ -10,7 +10,9 @@ def copy(source, destination):
 
 
 def test_a_directory_is_copied_with_plain_modes(tiny):
-    tiny.write(files={"app/训练 脚本.sh": "run", "app/secret.cfg": "x", "app/__pycache__/a.pyc": ""})
+    tiny.write(
+        files={"app/训练 脚本.sh": "run", "app/secret.cfg": "x", "app/__pycache__/a.pyc": ""}
+    )
     (tiny.dir / "app/训练 脚本.sh").chmod(0o4700)
     (tiny.dir / "app/secret.cfg").chmod(0o600)
     (tiny.dir / "app/link").symlink_to("secret.cfg")
@@ -36,7 +38,7 @@ def test_copying_the_whole_project_leaves_out_the_image_and_the_cache(tiny):
     image = Image(tiny.build(copy(".", "/project")))
     assert "/project/tiny.toml" in image
     assert "/project/tiny.tar" not in image
-    assert "/project/cache" not in image
+    assert not any("/objects" in path for path in image.members)
     assert (tiny.dir / "tiny.tar").read_bytes() == first
 
 

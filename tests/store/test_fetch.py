@@ -16,8 +16,6 @@ HELPER = Package("helper", files={"share/helper": "x"}, format=".tar.bz2")
 
 @pytest.fixture
 def server(tiny):
-    shutil.rmtree(tiny.channel)
-    tiny.channel = tiny.dir / "www/conda-forge"
     tiny.publish(TOOL, HELPER)
     tiny.write(MORE, {"app/main.py": "print()"})
     with Server(tiny.channel.parent) as server:
