@@ -1,6 +1,6 @@
 /*
  * One subdirectory of a channel, in a compact form that is mapped rather than parsed: fixed-size
- * records grouped by name, and each distinct text once.
+ * records grouped by name, and repeated texts stored once.
  */
 #ifndef BUNDLE_RESOLVE_INDEX_H
 #define BUNDLE_RESOLVE_INDEX_H

@@ -100,18 +100,26 @@ static uint32_t hash_of(const char *bytes, size_t size)
     return (hash * golden_ratio) >> 32;
 }
 
+index_text index_builder_fresh_text(struct index_builder *builder, const void *bytes, size_t size)
+{
+    if (size == 0 || memchr(bytes, '\0', size))
+        return 0;
+    index_text text = builder->texts.size;
+    table_append(&builder->texts, bytes, size);
+    table_append(&builder->texts, "", 1);
+    return text;
+}
+
 index_text index_builder_text(struct index_builder *builder, const void *bytes, size_t size)
 {
     if (size == 0)
         return 0;
     uint32_t hash = hash_of(bytes, size);
     struct text_slot *slot = slot_for(builder, hash, bytes, size);
-    if (slot->text || memchr(bytes, '\0', size))
+    if (slot->text)
         return slot->text;
-    index_text text = builder->texts.size;
+    index_text text = index_builder_fresh_text(builder, bytes, size);
     *slot = (struct text_slot){hash, text};
-    table_append(&builder->texts, bytes, size);
-    table_append(&builder->texts, "", 1);
     if (2 * ++builder->text_count > builder->slot_count)
         slots_resize(builder, 2 * builder->slot_count);
     return text;
@@ -149,9 +157,9 @@ int index_builder_check_limits(const struct index_builder *builder, struct error
         return fail(err, "it has more than the limit of %d packages", INDEX_RECORD_LIMIT);
     size_t slots_size = builder->slot_count * sizeof *builder->slots;
     if (builder->records.size + builder->lists.size + builder->texts.size + slots_size >
-        INDEX_MEMORY_LIMIT)
-        return fail(err, "it needs more than the limit of %zu GiB of memory",
-                    INDEX_MEMORY_LIMIT / GIB);
+        INDEX_MEMORY_LIMIT_GIB * GIB)
+        return fail(err, "it needs more than the limit of %d GiB of memory",
+                    INDEX_MEMORY_LIMIT_GIB);
     return 0;
 }
 

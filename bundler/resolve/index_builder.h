@@ -6,7 +6,7 @@
 #include "resolve/index_format.h"
 
 #define INDEX_RECORD_LIMIT 5000000
-#define INDEX_MEMORY_LIMIT GIB
+#define INDEX_MEMORY_LIMIT_GIB 1
 
 /* `scoped(index_builder_drop) struct index_builder *builder = index_builder_new();` */
 struct index_builder;
@@ -15,6 +15,10 @@ void index_builder_drop(struct index_builder **builder);
 
 /* Equal texts give equal offsets. 0 for an empty one, and for one that holds a NUL. */
 index_text index_builder_text(struct index_builder *builder, const void *bytes, size_t size);
+
+/* For texts that seldom repeat, where looking for an equal one costs more than it saves. */
+index_text index_builder_fresh_text(struct index_builder *builder, const void *bytes, size_t size);
+
 const char *index_builder_text_at(const struct index_builder *builder, index_text text);
 
 /* One list is open at a time: add its items, then close it. */

@@ -7,7 +7,7 @@
 #include "resolve/repodata_reader.h"
 
 #define BLOCK_SIZE (128 * KIB)
-#define LONGEST_TOKEN MIB
+#define LONGEST_TOKEN_MIB 1
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct stream {
@@ -49,8 +49,8 @@ static int json_feed(struct stream *stream, const char *bytes, size_t size, stru
         return -1;
     stream->size += size;
     stream->token_size = stream->reader.advanced ? 0 : stream->token_size + size;
-    if (stream->token_size > LONGEST_TOKEN)
-        return fail(err, "it has a value longer than the limit of %zu MiB", LONGEST_TOKEN / MIB);
+    if (stream->token_size > LONGEST_TOKEN_MIB * MIB)
+        return fail(err, "it has a value longer than the limit of %d MiB", LONGEST_TOKEN_MIB);
     if (stream->size > REPODATA_SIZE_LIMIT)
         return fail(err, "it is larger than the limit of %zu GiB", REPODATA_SIZE_LIMIT / GIB);
     return index_builder_check_limits(stream->reader.builder, err);

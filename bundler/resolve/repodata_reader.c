@@ -86,8 +86,7 @@ static index_text *text_field(struct reader *reader)
         return &reader->record.name;
     case VERSION:
         return &reader->record.version;
-    case BUILD:
-        return &reader->record.build;
+
     case LICENSE:
         return &reader->record.license;
     case TRACK_FEATURES:
@@ -147,6 +146,8 @@ static int on_string(void *context, const unsigned char *text, size_t length)
             *list_field(reader, reader->next) = index_builder_list_close(builder);
     } else if (reader->next == EXTRA_GROUP) {
         index_builder_list_add(builder, text_joined(reader, reader->group, text, length));
+    } else if (reader->next == BUILD) {
+        reader->record.build = index_builder_fresh_text(builder, text, length);
     } else if (reader->next == SHA256) {
         sha256_read(reader, text, length);
     } else if (reader->next == TRACK_FEATURES && *field && length < LONGEST_KEY) {
