@@ -171,6 +171,7 @@ int conda_install(const struct supply *supply, const struct lock *lock, enum env
     system_add_skeleton(tree);
     for (size_t i = 0; i < job.packages.count; i++)
         tree_add_tree(tree, &job.trees[i]);
+    system_remove_tool_manuals(tree);
     if (tree_seal(tree, err) < 0)
         return -1;
     system_link_tools(tree);

@@ -99,6 +99,20 @@ static bool is_tool_package(const struct owner *owner)
     return false;
 }
 
+static bool is_tool_manual(const struct entry *entry, const void *unused)
+{
+    (void)unused;
+    static const char *const manuals[] = {IMAGE_PREFIX "/share/doc/*", IMAGE_PREFIX "/share/info/*",
+                                          IMAGE_PREFIX "/share/locale/*",
+                                          IMAGE_PREFIX "/share/man/*", NULL};
+    return is_tool_package(entry->owner) && text_matches_any(entry->path, manuals);
+}
+
+void system_remove_tool_manuals(struct tree *tree)
+{
+    tree_remove_if(tree, is_tool_manual, NULL);
+}
+
 void system_link_tools(struct tree *tree)
 {
     const struct tree sealed = *tree;
