@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "cli/project_options.h"
+#include "compile/toolkit.h"
 #include "store/gather.h"
 
 static void own_file_add(text_list *files, const struct manifest *manifest, const char *path)
@@ -20,7 +21,7 @@ static void own_files_add(text_list *files, const struct manifest *manifest, con
 }
 
 /* What a build reads besides the locked files, relative to the manifest where it lies below. */
-static text_list own_files_list(const struct manifest *manifest)
+static text_list own_files_list(const struct manifest *manifest, const struct lock *lock)
 {
     text_list files = {0};
     text_list_add(&files, path_name(manifest->path), path_name(manifest->lock_path));
@@ -37,8 +38,9 @@ static text_list own_files_list(const struct manifest *manifest)
         list_each (vendored, &extension->vendor)
             own_file_add(&files, manifest, vendored->origin.path);
     }
-    list_each (part, &manifest->versions.toolkit)
-        own_file_add(&files, manifest, part->path);
+    struct toolkit toolkit = toolkit_of_lock(lock);
+    list_each (directory, &toolkit.directories)
+        own_file_add(&files, manifest, directory->path);
     list_each (requirement, &manifest->packages.pypi)
         own_file_add(&files, manifest, text_after(requirement->text, "-r "));
     return files;
@@ -75,7 +77,7 @@ static int fetch(const struct call *call, struct error *err)
     if (project_open_for(call, &project, err) < 0 ||
         gather_locked(&project.supply, &project.lock, dir, &gathering, err) < 0)
         return -1;
-    text_list own_files = own_files_list(&project.manifest);
+    text_list own_files = own_files_list(&project.manifest, &project.lock);
     if (call_flag(call, "json"))
         result_print_json(dir, &gathering, &own_files);
     else

@@ -4,11 +4,12 @@
 #include "base/files.h"
 #include "base/platform.h"
 #include "compile/post_link.h"
+#include "compile/toolkit.h"
+#include "resolve/toolkit_layout.h"
 #include "tree/conda.h"
 #include "tree/system.h"
 
 #define BIN IMAGE_PREFIX "/bin"
-#define CUDA_TARGET_DIR IMAGE_PREFIX "/targets/" PLATFORM_CUDA_TARGET
 #define GUARD_SOURCE "rootfs/build/compiler-guard.sh"
 #define GUARD_DIR "/usr/local/bin"
 
@@ -90,7 +91,7 @@ int toolchain_install(const struct supply *supply, const struct lock *lock, stru
 {
     if (conda_install(supply, lock, ENV_BUILD, tree, err) < 0 ||
         post_link_run(supply->store, lock, ENV_BUILD, tree, err) < 0 ||
-        toolchain_name_compilers(tree, err) < 0)
+        toolkit_install(supply, lock, tree, err) < 0 || toolchain_name_compilers(tree, err) < 0)
         return -1;
     guards_add(tree);
     return tree_seal(tree, err);
@@ -128,6 +129,8 @@ struct digest toolchain_key(const struct lock *lock)
     package_refs packages = lock_select(lock, PACKAGE_CONDA, ENV_BUILD);
     list_each (package, &packages)
         hasher_add_digest(hasher, &(*package)->sha256);
+    struct toolkit toolkit = toolkit_of_lock(lock);
+    toolkit_hash(&toolkit, hasher);
     hasher_add_text(hasher, embedded_text(GUARD_SOURCE));
     return hasher_finish(hasher);
 }

@@ -31,7 +31,11 @@ static int path_read(const struct section *section, const char *key, struct sett
         return fail_hint(section->err, "write { url = \"...\", sha256 = \"...\" }");
     }
     *origin = (struct origin){.written = path.text, .line = path.line};
-    return section_host_path(section, key, path, &origin->path);
+    if (!text_equal(key, "toolkit"))
+        return section_host_path(section, key, path, &origin->path);
+    /* It may be absent: what `bundle fetch` wrote stands in for a toolkit's locked archives. */
+    origin->path = manifest_host_path(section->manifest, path.text);
+    return 0;
 }
 
 int origin_from_keys(const struct section *section, struct origin *origin)

@@ -17,6 +17,7 @@
 #include "compile/plan.h"
 #include "compile/post_link.h"
 #include "compile/toolchain.h"
+#include "compile/toolkit.h"
 #include "image/squashfs_write.h"
 #include "pipeline/check.h"
 #include "pipeline/environment.h"
@@ -73,8 +74,10 @@ static int install(struct build *build, struct error *err)
 {
     const struct project *project = build->project;
     struct tree *tree = &build->packages;
+    bool keeps_nvcc = project->manifest.image.compiler == COMPILER_CUDA;
     if (conda_install(&project->supply, &project->lock, ENV_RUN, tree, err) < 0 ||
         post_link_run(project->store, &project->lock, ENV_RUN, tree, err) < 0 ||
+        (keeps_nvcc && toolkit_install(&project->supply, &project->lock, tree, err) < 0) ||
         wheels_install(&project->supply, &project->lock, ENV_RUN, tree, err) < 0 ||
         toolchain_name_compilers(tree, err) < 0)
         return -1;

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/output.h"
 #include "base/report.h"
+#include "compile/toolkit_lock.h"
 #include "resolve/rules.h"
 
 enum {
@@ -18,7 +19,7 @@ static int packages_locate(void *context, const package_refs *packages, const ch
     struct project *project = context;
     for (size_t i = 0; i < packages->count; i++) {
         const struct package *package = packages->items[i];
-        urls[i] = NULL;
+        urls[i] = toolkit_archive_url(&project->manifest, package);
         if (package->kind == PACKAGE_CONDA &&
             !(urls[i] = conda_package_url(&project->conda, package, err)))
             return -1;
@@ -72,6 +73,19 @@ static int conda_stage(struct project *project, struct error *err)
     return 1;
 }
 
+static int toolkit_stage(struct project *project, bool announced, struct error *err)
+{
+    const struct manifest *manifest = &project->manifest;
+    struct toolkit found;
+    if (toolkit_survey(manifest, project->store, &project->lock, &found, err) < 0)
+        return -1;
+    const char *staleness = toolkit_staleness(&found, &project->lock);
+    if (staleness && ((!announced && relock_begin(project, staleness, err) < 0) ||
+                      toolkit_relock(manifest, &project->supply, &found, &project->lock, err) < 0))
+        return -1;
+    return toolkit_check_fit(manifest, &project->lock, err) < 0 ? -1 : staleness != NULL;
+}
+
 /* Where a conda package's version stands in the wheels' way, conda is asked for another. */
 static int pypi_relock(struct project *project, struct error *err)
 {
@@ -116,11 +130,12 @@ static int lock_bring_up_to_date(struct project *project, struct error *err)
         return -1;
     project->lock = project->earlier_lock;
     int conda = conda_stage(project, err);
-    int pypi = conda < 0 ? -1 : pypi_stage(project, conda, err);
+    int toolkit = conda < 0 ? -1 : toolkit_stage(project, conda, err);
+    int pypi = toolkit < 0 ? -1 : pypi_stage(project, conda || toolkit, err);
     if (pypi < 0)
         return -1;
     project->stack = stack_of(&project->manifest, &project->lock);
-    return conda || pypi ? lock_save_if_changed(project, err) : 0;
+    return conda || toolkit || pypi ? lock_save_if_changed(project, err) : 0;
 }
 
 int project_open(const char *manifest_path, const struct project_options *options,

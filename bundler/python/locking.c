@@ -253,7 +253,7 @@ int locking_resolve_image(struct locking *locking, struct error *err)
 
 static bool is_ours(const struct package *package)
 {
-    return package->kind != PACKAGE_CONDA;
+    return package->kind == PACKAGE_WHEEL || package->kind == PACKAGE_SOURCE;
 }
 
 static int all_resolve(struct locking *locking, struct error *err)

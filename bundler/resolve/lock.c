@@ -12,7 +12,7 @@ enum {
     LONGEST_FILE_NAME = 240
 };
 
-const char *const package_kind_names[] = {"conda", "wheel", "source", NULL};
+const char *const package_kind_names[] = {"conda", "wheel", "source", "toolkit", NULL};
 const char *const environment_names[] = {"run", "build", "tool", NULL};
 
 static bool is_one_line(const char *text)

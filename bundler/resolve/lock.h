@@ -9,7 +9,8 @@
 enum package_kind {
     PACKAGE_CONDA,
     PACKAGE_WHEEL,
-    PACKAGE_SOURCE
+    PACKAGE_SOURCE,
+    PACKAGE_TOOLKIT /* an archive of versions.toolkit */
 };
 
 enum environment {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "resolve/toolkit_layout.h"
 #include "store/layout.h"
 #include "store/unpack.h"
 
@@ -18,7 +19,7 @@ enum {
 const char *supply_file_name(const struct package *package)
 {
     const char *name = path_name(package->file);
-    if (package->kind != PACKAGE_SOURCE)
+    if (package->kind == PACKAGE_CONDA || package->kind == PACKAGE_WHEEL)
         return name;
     /* Any project's source may be called v1.0.tar.gz. */
     return text_format("%.*s-%s", SHORT_HASH_LENGTH, digest_hex(&package->sha256), name);
@@ -103,11 +104,26 @@ static bool conda_entry_is_wanted(const char *path)
     return false;
 }
 
+/* A toolkit's libraries take gigabytes, and builds use conda-forge's. */
+static bool toolkit_entry_is_wanted(const char *path)
+{
+    return toolkit_place_from_archive(path) != NULL;
+}
+
+static entry_filter *filter_of(const struct package *package)
+{
+    if (package->kind == PACKAGE_TOOLKIT)
+        return toolkit_entry_is_wanted;
+    return package->kind == PACKAGE_CONDA ? conda_entry_is_wanted : NULL;
+}
+
 static struct digest unpacked_key(const struct package *package)
 {
     scoped(hasher_drop) struct hasher *hasher = hasher_new();
     hasher_add_text(hasher, UNPACK_FORMAT);
     hasher_add_number(hasher, package->kind);
+    if (package->kind == PACKAGE_TOOLKIT)
+        hasher_add_text(hasher, TOOLKIT_LAYOUT);
     hasher_add_digest(hasher, &package->sha256);
     return hasher_finish(hasher);
 }
@@ -121,7 +137,7 @@ void parcel_find_unpacked(struct store *store, struct parcel *parcel)
 static int contents_make(void *context, const char *dir, stored_files *files, struct error *err)
 {
     const struct parcel *parcel = context;
-    entry_filter *wanted = parcel->package->kind == PACKAGE_CONDA ? conda_entry_is_wanted : NULL;
+    entry_filter *wanted = filter_of(parcel->package);
     return unpack_listed(parcel->path, parcel->package->file, dir, wanted, files, err);
 }
 

@@ -52,8 +52,9 @@ static int parcel_survey(void *context, size_t index, struct error *err)
         return 0;
     if (parcel_find_file(order->supply, parcel, order->goal == GOAL_CHECK, err) < 0)
         return -1;
-    /* A build reads a conda package only unpacked. */
-    if (order->goal == GOAL_CHECK && !parcel->path && parcel->package->kind == PACKAGE_CONDA)
+    enum package_kind kind = parcel->package->kind;
+    bool is_only_read_unpacked = kind == PACKAGE_CONDA || kind == PACKAGE_TOOLKIT;
+    if (order->goal == GOAL_CHECK && !parcel->path && is_only_read_unpacked)
         parcel_find_unpacked(order->supply->store, parcel);
     return 0;
 }
