@@ -201,7 +201,7 @@ def test_a_directory_is_pinned_by_the_files_that_are_used(project):
     project.run("lock", project.manifest, "--locked", check=True)
 
     compiler = toolkit / "bin/nvcc"
-    compiler.write_text(compiler.read_text().replace("exec cat", "exec cat /etc/hosts"))
+    compiler.write_text(compiler.read_text().replace("inputs=()", "inputs=(/etc/hosts)"))
     assert "the toolkit in toolkit is not the locked one" in refusal(project, "--locked")
     assert b"localhost" in Image(build(project)).contents["/opt/bundle/lib/libbundleops.so"]
 
