@@ -114,7 +114,7 @@ char *text_shell_quote(const char *text)
     fputc('\'', out);
     for (; *text; text++) {
         if (*text == '\'')
-            fputs("'\\''", out);
+            fputs("'\"'\"'", out); /* Apptainer's built-in shell misreads \' */
         else
             fputc(*text, out);
     }

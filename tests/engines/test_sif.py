@@ -19,7 +19,7 @@ ARGUMENTS = ["$USER", "$(echo hi)", 'print("a b")', "it's", "", "*", "two\nlines
 VARIABLES = {
     "PLAIN": "a b=c",
     "DOLLARS": "$HOME ${HOME} $(id) `id`",
-    "QUOTES": "\"it's\"",
+    "QUOTES": '"it\'s"',
     "BACKSLASH": "a\\n\\",
 }
 ENV_TABLE = "[image.env]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in VARIABLES.items())
@@ -50,7 +50,7 @@ class Apptainer:
         variables = {
             "PATH": f"{Path(self.program).parent}:{os.defpath}:/usr/sbin",
             "APPTAINER_CONFIGDIR": str(self.home / "config"),
-            "APPTAINER_DISABLE_CACHE": "1",
+            "APPTAINER_CACHEDIR": str(self.home / "cache"),
             **(env or {}),
         }
         result = subprocess.run(

@@ -108,7 +108,7 @@ def test_build_and_export_give_the_same_bytes(tiny, export, kind, name):
     data = (tiny.dir / name).read_bytes()
     assert (built["file"], built["size"]) == (name, len(data))
     assert built["digest"] == f"sha256:{sha256(data)}"
-    assert not list(tiny.bundle.cache.glob("layers/*"))
+    assert not list(tiny.bundle.cache.glob("**/layers/*"))
     assert export(tiny.build(), "exported", "--format", kind).read_bytes() == data
 
 
@@ -163,10 +163,10 @@ def test_a_file_altered_in_the_store_is_not_packed(tiny, size):
     tiny.publish(Package("data", files={"share/data": from_package}))
     manifest = '[packages]\nconda = ["data"]'
     good = tiny.build(manifest, output="good.sif").read_bytes()
-    for stored in tiny.bundle.cache.glob("packages/**/share/data"):
-        times = stored.stat()
-        stored.write_bytes(noise(size, 10))
-        os.utime(stored, ns=(times.st_atime_ns, times.st_mtime_ns))
+    (stored,) = tiny.bundle.cache.glob("**/packages/**/share/data")
+    times = stored.stat()
+    stored.write_bytes(noise(size, 10))
+    os.utime(stored, ns=(times.st_atime_ns, times.st_mtime_ns))
     result = tiny.try_build(manifest, output="again.sif", check=True)
     assert "starting over" in result.stderr
     assert (tiny.dir / "again.sif").read_bytes() == good

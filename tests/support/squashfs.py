@@ -4,7 +4,6 @@ import shutil
 import subprocess
 
 import pytest
-
 from support.archives import sha256
 
 SIF_PREFIX_SIZE = 32768
