@@ -108,8 +108,9 @@ static int requirements_check(const struct extension_set *set, const struct buil
                               struct error *err)
 {
     const text_list *locked = &built->source.locked->distribution.requirements;
-    list_each (requirement, &built->wheel.distribution.requirements) {
-        if (requirement_is_for_extra(*requirement) || text_list_has(locked, *requirement))
+    text_list requirements = requirements_select(&built->wheel.distribution.requirements, false);
+    list_each (requirement, &requirements) {
+        if (text_list_has(locked, *requirement))
             continue;
         if (!built->source.extension->command) {
             fail(err, "its wheel requires %s, which the lock does not know of", *requirement);

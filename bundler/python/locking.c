@@ -39,13 +39,8 @@ static int conda_distributions_find(const struct locking *locking, enum environm
         if (distributions_of_conda(packages.items[i]->name, &contents[i], found, err) < 0)
             return -1;
     /* Conda has met their requirements in its own way; only those of extras are still open. */
-    list_each (distribution, found) {
-        text_list open = {0};
-        list_each (requirement, &distribution->requirements)
-            if (requirement_is_for_extra(*requirement))
-                list_push(&open, *requirement);
-        distribution->requirements = open;
-    }
+    list_each (distribution, found)
+        distribution->requirements = requirements_select(&distribution->requirements, true);
     return 0;
 }
 
@@ -137,9 +132,7 @@ static void extension_ask_for(const struct extension *extension,
         list_push(&question->present, *distribution);
         return;
     }
-    list_each (requirement, &distribution->requirements)
-        if (!requirement_is_for_extra(*requirement))
-            list_push(&question->wanted, *requirement);
+    text_list_extend(&question->wanted, requirements_select(&distribution->requirements, false).items);
 }
 
 static struct uv_question image_question(const struct locking *locking)

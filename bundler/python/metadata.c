@@ -44,10 +44,15 @@ const char *requirement_url(const char *requirement)
     return keep_copy(url, strcspn(url, " #"));
 }
 
-bool requirement_is_for_extra(const char *requirement)
+text_list requirements_select(const text_list *requirements, bool of_extras)
 {
-    const char *marker = strchr(requirement, ';');
-    return marker && strstr(marker, "extra");
+    text_list selected = {0};
+    list_each (requirement, requirements) {
+        const char *marker = strchr(*requirement, ';');
+        if (of_extras == (marker && strstr(marker, "extra")))
+            list_push(&selected, *requirement);
+    }
+    return selected;
 }
 
 static const char *header_value(const char *line, const char *header)

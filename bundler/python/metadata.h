@@ -18,7 +18,9 @@ typedef LIST(struct distribution) distribution_list;
 const char *requirement_name(const char *requirement);
 const char *requirement_extras(const char *requirement); /* "[x]" of that, or "" */
 const char *requirement_url(const char *requirement);    /* of "name @ URL", or NULL */
-bool requirement_is_for_extra(const char *requirement);
+
+/* Those that only an extra brings, or all the others. */
+text_list requirements_select(const text_list *requirements, bool of_extras);
 
 /* A METADATA or PKG-INFO file. Members that it lacks stay NULL. */
 int distribution_read(const char *path, struct distribution *distribution, struct error *err);

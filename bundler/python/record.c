@@ -71,10 +71,11 @@ struct pypi_record record_read(const struct lock *lock)
 static json_t *extension_to_json(const struct locked_extension *extension)
 {
     const struct distribution *distribution = &extension->distribution;
+    text_list requirements = requirements_select(&distribution->requirements, false);
     return json_pack("{ss ss* ss* ss* ss* so so so}", "source", extension->source, "source_file",
                      extension->source_file, "described", extension->described, "name",
                      distribution->name, "version", distribution->version, "requires",
-                     json_from_texts(&distribution->requirements), "build_wheels",
+                     json_from_texts(&requirements), "build_wheels",
                      json_from_texts(&extension->build_wheels), "build_extensions",
                      json_from_texts(&extension->build_extensions));
 }
