@@ -1,15 +1,27 @@
 """Projects with conda-forge's real Python and uv, stand-ins for CUDA, and a loopback index."""
 
+import dataclasses
+import functools
 import json
 import shutil
 
 import pytest
 from support.packages import write_channel
 from support.server import IMPATIENT, Server, serve
-from support.tiny_stack import stack_packages
+from support.tiny_stack import ENTRYPOINT_SOURCE, compile_c, executable, stack_packages
 from support.wheels import Index
 
 STAND_INS = ("cuda", "nccl", "gcc_", "gxx_")
+
+
+@functools.cache
+def stand_ins():
+    """Their programs are static here, since conda-forge's glibc is older than this machine's."""
+    packages = {each.name: each for each in stack_packages() if each.name.startswith(STAND_INS)}
+    gcc = packages["gcc_impl_linux-64"]
+    program = {"share/stand-ins/program": executable(compile_c(ENTRYPOINT_SOURCE, "-static"))}
+    packages[gcc.name] = dataclasses.replace(gcc, files={**gcc.files, **program})
+    return tuple(packages.values())
 
 
 def serve_pages(handler):
@@ -27,7 +39,7 @@ class Project:
         self.manifest = directory / "app.toml"
         self.index = Index(server.root)
         self.env = {**IMPATIENT, "UV_DEFAULT_INDEX": f"{server.url}/simple"}
-        self.conda = [each for each in stack_packages() if each.name.startswith(STAND_INS)]
+        self.conda = list(stand_ins())
 
     def write_files(self, directory, files):
         for name, content in files.items():
