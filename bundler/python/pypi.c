@@ -11,8 +11,11 @@ int pypi_open(struct pypi *pypi, const struct manifest *manifest, const struct s
               struct lock *lock, struct error *err)
 {
     *pypi = (struct pypi){.manifest = manifest, .supply = supply, .lock = lock};
-    pypi->uv = (struct uv){
-        .manifest = manifest, .supply = supply, .lock = lock, .requirements = &pypi->requirements};
+    pypi->uv = (struct uv){.manifest = manifest,
+                           .supply = supply,
+                           .lock = lock,
+                           .requirements = &pypi->requirements,
+                           .mutex = PTHREAD_MUTEX_INITIALIZER};
     return requirements_read(manifest, &pypi->requirements, err);
 }
 

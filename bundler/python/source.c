@@ -11,12 +11,14 @@ static const struct owner source_owner = {.kind = OWNER_FILES, .name = "the exte
 
 static const char *const archive_names[] = {"*.tar", "*.tar.*", "*.tgz", "*.zip", NULL};
 
-/* What version control, earlier builds and bundle itself leave in a directory of sources. */
+/* What version control and earlier builds leave in a directory of sources. */
 static const char *const leftovers[] = {
-    ".git",          "*/.git",   ".venv",        "__pycache__", "*/__pycache__",
-    "*.egg-info",    "*/*.whl",  "build/lib*.*", "build/lib",   "build/temp.*",
-    "build/bdist.*", ".*_cache", "*.partial",    NULL,
+    ".git",         "*/.git",        ".venv",    "__pycache__", "*/__pycache__",
+    "*.egg-info",   "*/*.whl",       ".*_cache", "build/lib",   "build/lib.*",
+    "build/temp.*", "build/bdist.*", NULL,
 };
+static const char *const outputs[] = {"*.tar",      "*.sif", "*.sqsh",    "*.sqfs",
+                                      "*.squashfs", "*.sig", "*.partial", NULL};
 
 static const char *const metadata_files[] = {
     "pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO", "requirements*.txt", NULL,
@@ -79,11 +81,23 @@ static int download_add(const struct supply *supply, const struct package *downl
 }
 
 struct leftover_search {
-    const char *dir;
-    text_list own_files; /* patterns, since the manifest may be in that directory */
-    const char *cache;
+    const struct manifest *manifest;
+    const char *dir, *cache;
     text_list found;
 };
+
+/* The manifest may be in the source's directory, and with it the lock, images and the cache. */
+static bool is_bundles_own(const struct leftover_search *search, const char *host_path)
+{
+    const struct manifest *manifest = search->manifest;
+    const char *name = path_name(host_path);
+    if (text_equal(host_path, search->cache))
+        return true;
+    if (!text_equal(path_parent(host_path), manifest->dir))
+        return false;
+    return text_equal(name, path_name(manifest->path)) ||
+           text_equal(name, path_name(manifest->lock_path)) || text_matches_any(name, outputs);
+}
 
 static int leftover_visit(void *context, const char *path, const struct stat *status,
                           struct error *err)
@@ -91,8 +105,7 @@ static int leftover_visit(void *context, const char *path, const struct stat *st
     (void)status, (void)err;
     struct leftover_search *search = context;
     const char *host_path = path_join(search->dir, path);
-    if (!text_matches_any(path, leftovers) && !text_equal(host_path, search->cache) &&
-        !text_list_has(&search->own_files, host_path))
+    if (!text_matches_any(path, leftovers) && !is_bundles_own(search, host_path))
         return 0;
     list_push(&search->found, host_path);
     return WALK_SKIP;
@@ -101,14 +114,10 @@ static int leftover_visit(void *context, const char *path, const struct stat *st
 static int directory_add(const struct extension_set *set, const char *host_dir, const char *dir,
                          struct tree *tree, struct error *err)
 {
-    static const char *const own_suffixes[] = {"toml", "lock", "tar", "sif", "sqfs", "squashfs"};
     const char *objects = store_area_dir(set->supply->store, AREA_OBJECTS, err);
     if (!objects)
         return -1;
-    struct leftover_search search = {.dir = host_dir, .cache = path_parent(objects)};
-    for (size_t i = 0; i < COUNT_OF(own_suffixes); i++)
-        list_push(&search.own_files, text_format("%s/%s.%s", set->manifest->dir,
-                                                 set->manifest->stem, own_suffixes[i]));
+    struct leftover_search search = {set->manifest, host_dir, .cache = path_parent(objects)};
     if (dir_walk(host_dir, leftover_visit, &search, err) < 0)
         return -1;
     return tree_add_host_except(tree, &source_owner, dir, host_dir, &search.found, err);

@@ -139,16 +139,9 @@ static int fail_as_uv_did(const struct uv_question *question, const char *log_pa
     return -1;
 }
 
-int uv_ask(struct uv *uv, const struct uv_question *question, struct uv_answer *answer,
-           struct error *err)
+static int uv_run(struct uv *uv, const struct uv_question *question, struct uv_answer *answer,
+                  struct error *err)
 {
-    *answer = (struct uv_answer){0};
-    if (!question->wanted.count)
-        return 0;
-    if (uv->supply->offline) {
-        fail(err, "--offline: resolving %s needs the index", question->what);
-        return fail_hint(err, "run `bundle lock` where there is a network");
-    }
     if (!uv->root.sandbox.root && uv_root_open(uv->supply, uv->lock, &uv->root, err) < 0)
         return -1;
     const char *dir = store_scratch(uv->supply->store, err);
@@ -163,4 +156,20 @@ int uv_ask(struct uv *uv, const struct uv_question *question, struct uv_answer *
     if (exit_code != 0)
         return exit_code < 0 ? -1 : fail_as_uv_did(question, step.log_path, exit_code, err);
     return uv_answer_read(uv, question, dir, answer, err);
+}
+
+int uv_ask(struct uv *uv, const struct uv_question *question, struct uv_answer *answer,
+           struct error *err)
+{
+    *answer = (struct uv_answer){0};
+    if (!question->wanted.count)
+        return 0;
+    if (uv->supply->offline) {
+        fail(err, "--offline: resolving %s needs the index", question->what);
+        return fail_hint(err, "run `bundle lock` where there is a network");
+    }
+    pthread_mutex_lock(&uv->mutex);
+    int result = uv_run(uv, question, answer, err);
+    pthread_mutex_unlock(&uv->mutex);
+    return result;
 }

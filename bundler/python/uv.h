@@ -12,8 +12,9 @@ struct uv {
     const struct supply *supply;
     const struct lock *lock;
     const struct requirements *requirements; /* for its indexes and local wheels */
-    bool refresh;        /* ask the indexes again, however fresh their last answer */
-    struct uv_root root; /* opened on first use */
+    bool refresh;          /* ask the indexes again, however fresh their last answer */
+    pthread_mutex_t mutex; /* a build's strands may each need files located */
+    struct uv_root root;   /* opened on first use */
 };
 
 struct uv_question {

@@ -21,7 +21,6 @@ class Built:
         self.bundle = bundle_runner(cache=cache, cwd=directory)
         self.manifest = directory / f"{name}.toml"
         self.archive = directory / f"{name}.tar"
-        shutil.copy(ROOT / "manifests" / self.manifest.name, directory)
 
     def build(self):
         self.said = self.bundle("build", self.manifest, "--wheels", "wheels", check=True).stderr
@@ -46,10 +45,15 @@ class Built:
         return process.stdout.splitlines()[-1]
 
 
-def image_fixture(name, prepare=lambda directory: None):
+def shipped(name):
+    return (ROOT / "manifests" / f"{name}.toml").read_text()
+
+
+def image_fixture(name, text, prepare=lambda directory: None):
     @pytest.fixture(scope="class")
     def fixture(self, tmp_path_factory, real_cache):
         directory = tmp_path_factory.mktemp(name)
+        (directory / f"{name}.toml").write_text(text)
         prepare(directory)
         yield Built(name, directory, real_cache).build()
         shutil.rmtree(directory)
@@ -97,14 +101,7 @@ def assert_torch_loads_only_the_stacks_libraries(image):
     assert not any("site-packages" in path for path in loaded)
 
 
-class TestPytorch:
-    image = image_fixture("pytorch")
-
-    def test_it_is_the_cuda_build_and_uses_the_stacks_libraries(self, image):
-        assert_self_test_passes(image)
-        assert image.python("import torch; print(torch.version.cuda)") == "12.9"
-        assert_torch_loads_only_the_stacks_libraries(image)
-
+class CompilesAtRunTime:
     def test_torch_compile_builds_and_runs_cpp(self, image):
         cache = {"TORCHINDUCTOR_CACHE_DIR": image.dir / "inductor"}
         assert image.python(COMPILE_WITH_TORCH, env=cache) == "True"
@@ -113,9 +110,25 @@ class TestPytorch:
     def test_triton_builds_its_launcher(self, image):
         assert image.python(BUILD_TRITON_LAUNCHER) == "True"
 
+
+class TestPytorch(CompilesAtRunTime):
+    image = image_fixture("pytorch", shipped("pytorch"))
+
+    def test_it_is_the_cuda_build_and_uses_the_stacks_libraries(self, image):
+        assert_self_test_passes(image)
+        assert image.python("import torch; print(torch.version.cuda)") == "12.9"
+        assert_torch_loads_only_the_stacks_libraries(image)
+
     def test_imports_under_any_uid(self, image):
         code = "import os, torch._dynamo, torch._inductor.codecache; print(os.getuid())"
         assert image.python_as_stranger(code) == str(STRANGER)
+
+
+class TestTorchWheelWithCompiler(CompilesAtRunTime):
+    """Unlike conda-forge's Triton, PyPI's brings no compiler of its own."""
+
+    text = shipped("deepspeed").split("[[extension]]")[0]
+    image = image_fixture("wheel", text.replace("[image]", '[image]\ncompiler = "c"'))
 
 
 LOAD_FUSED_ADAM = """
@@ -127,7 +140,7 @@ print(op.__name__, callable(op.multi_tensor_adam))
 
 
 class TestDeepspeed:
-    image = image_fixture("deepspeed")
+    image = image_fixture("deepspeed", shipped("deepspeed"))
 
     def test_its_loader_returns_the_op_with_no_compiler(self, image):
         assert_self_test_passes(image)

@@ -15,7 +15,7 @@ seen = {
     "env": dict(os.environ),
     "modules": [early.version, later.version, shared.version],
     "vendored": [pathlib.Path(p).read_text() for p in ("third/party/a.h", "single.h", "mine/b.h")],
-    "interfaces": [name for _, name in socket.if_nameindex()],
+    "reaches_index": socket.socket().connect_ex(("127.0.0.1", int(os.environ["PORT"]))) == 0,
     "avx": "avx2" in cpuinfo.get_cpu_info()["flags"],
 }
 pathlib.Path("package/seen.json").write_text(json.dumps(seen))
@@ -56,7 +56,7 @@ def test_builds_a_source_release_with_all_that_it_needs_locked(project):
     project.write_files(".", {"fix.patch": PATCH, "headers/b.h": "local"})
     project.write(
         'pypi = ["user"]\n[[extension]]\nsource = "ops==1.0"\npatches = ["fix.patch"]\n'
-        'env = { GREETING = "it\'s $HOME" }\nvendor = [\n'
+        f'env = {{ GREETING = "it\'s $HOME", PORT = "{project.server.server_port}" }}\nvendor = [\n'
         f'{{ to = "third/party", {download(project, *release("dep", {"a.h": "archived"}))} }},\n'
         f'{{ to = "single.h", {download(project, "one.h", b"single")} }},\n'
         '{ to = "mine", path = "headers" }]'
@@ -72,7 +72,7 @@ def test_builds_a_source_release_with_all_that_it_needs_locked(project):
     seen = json.loads(saved(project, "seen.json"))
     assert seen["modules"] == ["1.0", "1.0", "1.0"]
     assert seen["vendored"] == ["archived", "single", "local"]
-    assert "eth0" not in seen["interfaces"]
+    assert not seen["reaches_index"]
     assert not seen["avx"]
     expected = {
         "GREETING": "it's $HOME",
@@ -87,18 +87,18 @@ def test_builds_a_source_release_with_all_that_it_needs_locked(project):
 
 def test_wheels_are_cached_and_reproducible_and_an_edit_needs_no_network(project):
     files = source("ops", {"package/ops.py": "value = 1\n", "notes": str(project.dir)})
-    project.write_files("ops", files)
-    project.write('[[extension]]\nsource = "./ops"')
+    project.write_files(".", files)
+    project.write('[[extension]]\nsource = "."')
     built = project.dir / "wheels" / "ops-1.0-py3-none-any.whl"
-    assert "Building ./ops" in project.run("build", "--wheels", "wheels").stderr
+    assert "Building ." in project.run("build", "--wheels", "wheels").stderr
     first = built.read_bytes()
 
-    project.write_files("ops", {"__pycache__/backend.pyc": "", ".git/HEAD": "moved"})
-    assert "Building ./ops" not in project.run("build").stderr
+    project.write_files(".", {"__pycache__/backend.pyc": "", ".git/HEAD": "moved"})
+    assert "Building ." not in project.run("build").stderr
 
-    project.write_files("ops", {"notes": f"edited in {project.dir}"})
+    project.write_files(".", {"notes": f"edited in {project.dir}"})
     said = project.run("build", "--locked", "--offline", "--wheels", "wheels").stderr
-    assert "Building ./ops" in said
+    assert "Building ." in said
     assert built.read_bytes() == first
 
 
@@ -123,7 +123,7 @@ def test_a_command_builds_with_setuptools_on_top_of_an_earlier_extension(project
     ("build", "message"),
     [
         (
-            "import socket; socket.create_connection(('example.invalid', 443))",
+            "import socket; socket.getaddrinfo('sources.invalid', 443)",
             "`vendor` key",
         ),
         (
@@ -175,3 +175,12 @@ def test_an_op_that_deepspeed_skipped_fails_the_build(project):
     env = 'env = { DS_BUILD_FUSED_ADAM = "1", DS_BUILD_AIO = "1" }'
     project.write(f'[[extension]]\nsource = "./ds"\n{env}')
     assert "DS_BUILD_AIO=1 is set, but DeepSpeed found async_io" in project.refusal("build")
+
+
+def test_fetch_gathers_all_that_an_offline_build_of_an_extension_needs(project, tmp_path):
+    files = source("ops", {"package/ops.py": ""}, requires=["used"], build_requires=["helper"])
+    project.index.publish(release("ops", files), wheel("used"), wheel("helper"))
+    project.write('[[extension]]\nsource = "ops"')
+    project.run("fetch", "--to", "carried")
+    carried = {path.name for path in (tmp_path / "carried").rglob("*")}
+    assert {"ops-1.0.tar.gz", wheel("used")[0], wheel("helper")[0]} <= carried

@@ -72,6 +72,16 @@ def test_resolves_around_what_conda_provides(project):
     assert "conda provides shared 1.5" in project.refusal("lock")
 
 
+def test_asks_conda_for_a_version_that_the_wheels_allow(project):
+    project.conda += [conda_module("py-shared", "shared", each) for each in ("1.0", "1.5", "3.0")]
+    project.index.publish(wheel("shared", "1.9"), wheel("top", requires=["shared<2"]))
+    project.write('conda = ["py-shared"]\npypi = ["top"]')
+    project.run("lock")
+    assert project.locked("conda")["py-shared"]["version"] == "1.5"
+    assert project.versions() == {"top": "1.0"}
+    project.run("lock", "--locked")
+
+
 def test_reads_requirements_files_as_people_save_them(project):
     hashed = wheel("hashed")
     local, found = wheel("local", requires=["plain"]), wheel("found")
