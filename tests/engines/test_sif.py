@@ -21,6 +21,7 @@ VARIABLES = {
     "DOLLARS": "$HOME ${HOME} $(id) `id`",
     "QUOTES": '"it\'s"',
     "BACKSLASH": "a\\n\\",
+    "LINES_TWO": "a\nb",
 }
 ENV_TABLE = "[image.env]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in VARIABLES.items())
 PRINT_ARGUMENTS = ["bash", "-c", 'printf "%s\\0" "$@"', "bash", *ARGUMENTS]
