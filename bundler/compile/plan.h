@@ -2,6 +2,7 @@
 #ifndef BUNDLE_COMPILE_PLAN_H
 #define BUNDLE_COMPILE_PLAN_H
 
+#include "base/platform.h"
 #include "compile/jobs.h"
 #include "manifest/manifest.h"
 
@@ -12,6 +13,9 @@ int compile_all(const struct supply *supply, const struct manifest *manifest,
 /* The cubins and PTX that target.gpus asks for. */
 typedef LIST(struct gpu_code) gpu_code_list;
 gpu_code_list compiled_gpu_code(const gpu_target_list *targets);
+
+/* Ahead of gcc's own: a package may need symbols that only the image's newer libstdc++ has. */
+#define LINK_IMAGE_LIBRARIES "-L" IMAGE_PREFIX "/lib"
 
 /* The parts of compile_all. */
 int plan_own_programs(const struct manifest *manifest, job_list *jobs, struct error *err);

@@ -189,7 +189,8 @@ static struct job *link_plan(struct planner *planner, const char *image_path,
 {
     const char *name = path_name(image_path);
     text_list argv = nvcc_command(planner);
-    text_list_add(&argv, "--cudart=shared", "-Xlinker", "--disable-new-dtags");
+    text_list_add(&argv, "--cudart=shared", LINK_IMAGE_LIBRARIES, "-Xlinker",
+                  "--disable-new-dtags");
     if (!needs_device_link(&planner->flags))
         list_push(&argv, "--no-device-link");
     if (!library)

@@ -114,7 +114,8 @@ int plan_own_programs(const struct manifest *manifest, job_list *jobs, struct er
          program++) {
         const char *name = path_name(program->path);
         text_list argv = {0}, patterns = text_split(program->patterns, " ");
-        text_list_add(&argv, program->linker, "-s", "-Wl,--as-needed,--disable-new-dtags");
+        text_list_add(&argv, program->linker, "-s", LINK_IMAGE_LIBRARIES,
+                      "-Wl,--as-needed,--disable-new-dtags");
         struct job *link = plan_job(jobs, text_format("linking %s", name), name, &argv);
         link->image_path = program->path;
         link->needs_only_toolchain = true;

@@ -23,6 +23,9 @@ FILES = {
     "算子 v1/scale.cu": '#include "factor.h"\n'
     "__global__ void scale(float *x) { x[threadIdx.x] *= FACTOR; }\n",
     "算子 v1/greeting.c": "const char *greeting(void) { return GREETING; }\n",
+    # As in the newest NCCL: a symbol that the image's libstdc++ has, and gcc 13's own lacks.
+    "算子 v1/newer.c": "void __cxa_call_terminate(void *);\n"
+    "void end(void) { __cxa_call_terminate(0); }\n",
     "scale_test.cu": '#include <cstdio>\nextern "C" const char *greeting();\n'
     "int main() { return std::puts(greeting()) < 0; }\n",
 }
@@ -38,7 +41,9 @@ def default_with(directory, more="", files=FILES):
 
 
 def test_the_default_image_works(real_bundle, default_image):
-    report = json.loads(real_bundle("run", default_image, "--no-gpu", "--integrity", "--json").stdout)
+    report = json.loads(
+        real_bundle("run", default_image, "--no-gpu", "--integrity", "--json").stdout
+    )
     assert report["status"] == "pass"
 
     script = "import ssl, sqlite3, zlib, ctypes, bundleops; ctypes.CDLL('libnccl.so'); print('ok')"
