@@ -19,7 +19,7 @@ from support.toolkits import (
 
 @pytest.fixture
 def project(tiny):
-    tiny.publish(*cuda_11_packages())
+    tiny.publish(*cuda_11_packages(tiny.packages.values()))
     configure(tiny)
     return tiny
 

@@ -15,7 +15,7 @@ shutil.copy(os.environ["CUDA_HOME"] + "/include/cuda_runtime_api.h", "package/se
 
 
 def test_cuda_home_is_the_toolkit(project):
-    project.conda = cuda_11_packages()
+    project.conda = cuda_11_packages(project.conda)
     write_debian_packages(project.dir / "toolkit")
     project.write_files("ops", source("ops", {"package/__init__.py": ""}, build=COPY_HEADER))
     project.write('[[extension]]\nsource = "./ops"')

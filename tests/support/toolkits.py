@@ -5,7 +5,7 @@ import lzma
 import shutil
 
 from support.packages import Link, Package, tar_bytes
-from support.tiny_stack import COMPILER_SCRIPT, executable, library_files, stack_packages
+from support.tiny_stack import COMPILER_SCRIPT, executable, library_files
 
 TARGET = "targets/x86_64-linux"
 
@@ -109,10 +109,10 @@ def write_nvidia_package(directory):
     (directory / "cuda-11-8_11.8.89-1_amd64.deb").write_bytes(deb_bytes(files))
 
 
-def cuda_11_packages():
-    """What replaces packages of the stand-in stack, as conda-forge has it for CUDA 11.8."""
+def cuda_11_packages(stack):
+    """What replaces packages of a stand-in stack, as conda-forge has it for CUDA 11.8."""
     cuda = ["cuda-version >=11.8,<11.9.0a0"]
-    compilers = [each for each in stack_packages() if each.name.startswith(("gcc_", "gxx_"))]
+    compilers = [each for each in stack if each.name.startswith(("gcc_", "gxx_"))]
     return [
         Package("cuda-version", "11.8", noarch="generic"),
         Package("cudatoolkit", "11.8.0", library_files("libcudart.so.11.0"), cuda),
