@@ -15,6 +15,10 @@
 #define LARGEST_LOG (64 * MIB)
 #define MISSING_MODULE "ModuleNotFoundError: No module named '"
 
+enum {
+    LONGEST_SHOWN_LINE = 400
+};
+
 static const struct {
     const char *argument, *doing;
 } tasks[] = {
@@ -150,6 +154,11 @@ static int failure_explain(const struct sandbox *step, int exit_code, struct err
 {
     const char *log = file_read(step->log_path, LARGEST_LOG, NULL, &(struct error){0});
     text_list lines = text_split(log ? log : "", "\r\n");
+    /* Python gives its reason last, far below the first line that looks like an error. */
+    const char *last = lines.count ? lines.items[lines.count - 1] : "";
+    if (!strstr(err->message, last))
+        err->message =
+            text_format("%s\n  which ends: %.*s", err->message, LONGEST_SHOWN_LINE, last);
     if (exit_code == 128 + SIGKILL || some_line_matches(&lines, memory_marks))
         return fail_hint(err,
                          "the compiler was killed for lack of memory, with MAX_JOBS=%s: lower "
@@ -165,6 +174,9 @@ static int failure_explain(const struct sandbox *step, int exit_code, struct err
                               "sha256, to }); if it must still find the program, add that to "
                               "packages.build");
     const char *missing = log ? strstr(log, MISSING_MODULE) : NULL;
+    if (!missing && log && strstr(log, "No such file or directory"))
+        return fail_hint(err, "a build sees only its source and the locked packages: add what it "
+                              "lacks to packages.build, or supply it with `vendor`");
     if (!missing)
         return -1;
     missing += strlen(MISSING_MODULE);

@@ -20,6 +20,7 @@ enum {
 
 static const char *const constant_variables[] = {
     "CUDA_PATH=" CUDA_HOME,
+    "LD_LIBRARY_PATH=" IMAGE_PREFIX "/lib", /* for wheels, since this root has no loader cache */
     "PYTHONPATH=" BUILD_SCRIPT_DIR "/path",
     /* Each of these would otherwise build for the CPU, or download a wheel, on seeing no GPU. */
     "FORCE_CUDA=1",

@@ -132,7 +132,8 @@ static void extension_ask_for(const struct extension *extension,
         list_push(&question->present, *distribution);
         return;
     }
-    text_list_extend(&question->wanted, requirements_select(&distribution->requirements, false).items);
+    text_list_extend(&question->wanted,
+                     requirements_select(&distribution->requirements, false).items);
 }
 
 static struct uv_question image_question(const struct locking *locking)

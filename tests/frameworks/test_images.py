@@ -158,3 +158,32 @@ class TestDeepspeed:
     def test_imports_under_any_uid(self, image):
         code = "import os, deepspeed; print(os.getuid())"
         assert image.python_as_stranger(code) == str(STRANGER)
+
+
+def place_paddle_sources(directory):
+    toolkit = os.environ.get("BUNDLE_TEST_TOOLKIT")
+    if not toolkit:
+        pytest.skip("needs a CUDA 11.8 toolkit in $BUNDLE_TEST_TOOLKIT; see docs/cuda11.md")
+    shutil.copytree(ROOT / "manifests/paddle", directory / "paddle")
+    (directory / "cuda11").symlink_to(os.path.abspath(toolkit))
+
+
+RUN_PADDLE_OPERATOR = """
+import ctypes, paddle, swiglu_ops
+ctypes.CDLL("libnccl.so")
+gate, value = paddle.randn([7, 33]), paddle.randn([7, 33])
+expected = paddle.nn.functional.silu(gate) * value
+agrees = paddle.allclose(swiglu_ops.gated_silu(gate, value), expected, atol=1e-6)
+print(paddle.is_compiled_with_cuda(), bool(agrees))
+"""
+
+
+class TestPaddle:
+    image = image_fixture("paddle", shipped("paddle"), place_paddle_sources)
+
+    def test_the_custom_operator_agrees_with_paddle_and_nccl_loads(self, image):
+        assert_self_test_passes(image)
+        assert image.python(RUN_PADDLE_OPERATOR) == "True True"
+
+    def test_imports_under_any_uid(self, image):
+        assert image.python_as_stranger("import os, paddle; print(os.getuid())") == str(STRANGER)
