@@ -114,8 +114,8 @@ test: ## the tests, but for the next two groups
 	$(PYTEST) -n 2 -m '$(EVERYDAY)'
 
 test-engines: ## load and run an image in Docker, Podman and Apptainer
-	@$(NEED) python test engines
-	$(SUBMAKE) $(BUILD)/bundle build/venv.done
+	@$(NEED) site python test engines
+	$(SUBMAKE) $(BUILD)/bundle $(BUILD)/bundle-site build/venv.done
 	$(PYTEST) -m 'engines and not frameworks'
 
 test-frameworks: ## build the PyTorch, DeepSpeed and Paddle images (tens of GB)
@@ -130,7 +130,7 @@ test-sanitize: ## the tests that need no real packages, under ASan and UBSan
 	@$(NEED) python test clang
 	$(SUBMAKE) $(call CLANG_BUILD,sanitize) build/sanitize/bundle units build/venv.done
 	BUNDLE_BINARY=build/sanitize/bundle build/venv/bin/pytest $(PYTEST_FLAGS) -n 2 \
-		-m '$(EVERYDAY) and not real'
+		-m '$(EVERYDAY) and not real and not site'
 
 fuzz: ## run each fuzzer for FUZZ_SECONDS
 	@$(NEED) clang

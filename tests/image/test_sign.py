@@ -1,31 +1,19 @@
 """`bundle sign` and `bundle verify --key`, against OpenSSL's own program and cosign."""
 
 import base64
+import functools
 import json
 import shutil
 import subprocess
 
 import pytest
 from support.archives import Archive, flip, sample_owners
-
-P256 = ("-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256")
-KINDS = {"ec": P256, "rsa": ("-algorithm", "RSA", "-pkeyopt", "rsa_keygen_bits:2048")}
-PASSPHRASE = "open 芝麻"
-
-
-def openssl(*arguments):
-    subprocess.run(["openssl", *arguments], check=True, capture_output=True)
+from support.keys import KEY_KINDS, P256, PASSPHRASE, key_pair, openssl
 
 
 @pytest.fixture
 def make_key(tmp_path):
-    def make(name="key", options=P256):
-        private, public = tmp_path / f"{name}.pem", tmp_path / f"{name}.pub"
-        openssl("genpkey", *options, "-out", private)
-        openssl("pkey", "-in", private, "-passin", f"pass:{PASSPHRASE}", "-pubout", "-out", public)
-        return private, public
-
-    return make
+    return functools.partial(key_pair, tmp_path)
 
 
 def refusal(result):
@@ -33,9 +21,9 @@ def refusal(result):
     return result.stderr
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KEY_KINDS)
 def test_openssl_agrees_both_ways(bundle, sample, make_key, kind):
-    private, public = make_key(options=KINDS[kind])
+    private, public = make_key(options=KEY_KINDS[kind])
     signed = json.loads(bundle("sign", sample, "--key", private, "--json", check=True).stdout)
     assert signed["signature"] == f"{sample}.sig"
     openssl("dgst", "-sha256", "-verify", public, "-signature", f"{sample}.sig", sample)
@@ -50,9 +38,9 @@ def test_openssl_agrees_both_ways(bundle, sample, make_key, kind):
 
 
 @pytest.mark.skipif(not shutil.which("cosign"), reason="cosign is not on PATH")
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KEY_KINDS)
 def test_cosign_accepts_it(bundle, sample, make_key, kind):
-    private, public = make_key(options=KINDS[kind])
+    private, public = make_key(options=KEY_KINDS[kind])
     bundle("sign", sample, "--key", private, check=True)
     command = ["cosign", "verify-blob", "--insecure-ignore-tlog", "--key", public]
     command += ["--signature", f"{sample}.sig", sample]

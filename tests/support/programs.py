@@ -9,9 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 BUNDLE = ROOT / os.environ.get("BUNDLE_BINARY", BUILD / "bundle")
+SITE = BUILD / "bundle-site"
 
 
-def bundle_runner(cache, cwd):
+def bundle_runner(cache, cwd, command=(BUNDLE,)):
     """Returns `run(*arguments, env={}, check=False, **options)`, which gives the ended process.
 
     `env` adds to the environment, where None removes a variable. `options` go to subprocess.run.
@@ -23,7 +24,7 @@ def bundle_runner(cache, cwd):
         if "input" not in options:
             defaults["stdin"] = subprocess.DEVNULL
         process = subprocess.run(
-            [BUNDLE, *map(str, arguments)],
+            [*command, *map(str, arguments)],
             env={name: str(value) for name, value in variables.items() if value is not None},
             **{**defaults, **options},
         )
