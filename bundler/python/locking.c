@@ -273,9 +273,10 @@ static int all_resolve(struct locking *locking, struct error *err)
 int pypi_lock(struct pypi *pypi, const struct lock *previous, struct error *err)
 {
     const struct manifest *manifest = pypi->manifest;
-    struct locking locking = {.pypi = pypi,
-                              .stack = stack_of(manifest, pypi->lock),
-                              .set = {pypi->supply, manifest, pypi->lock}};
+    struct locking locking = {
+        .pypi = pypi,
+        .stack = stack_of(manifest, pypi->lock),
+        .set = {.supply = pypi->supply, .manifest = manifest, .lock = pypi->lock}};
     bool is_retry = pypi->conda_limits.count;
     pypi->conda_limits = (text_list){0};
     if (previous)
