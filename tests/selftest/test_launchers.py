@@ -107,6 +107,14 @@ def test_gpus_are_dealt_out(node, members, devices, detail):
     assert [join["device"] for join in joins] == devices
 
 
+def test_gpus_that_are_each_number_0_are_told_apart(node):
+    members = [
+        {"FAKE_FIRST_GPU": gpu, "FAKE_FIRST_BUS": 0x3A, "FAKE_ECC_ERRORS": 1} for gpu in range(3)
+    ]
+    report = finish(start_job(node, *members, arguments=["--json", "--only", "health"]))
+    assert report.failure("gpu.health.ecc")["detail"].startswith("GPU 0 at 0000:3B:00.0 of ")
+
+
 def test_two_hosts_report_as_one(node):
     node.set_faults({"on": "join", "reply": ["nccl-error\tremote error"]})
     members = on_host("alpha", 0, FAKE_GPUS=1), on_host("beta", 8, FAKE_GPUS=2)

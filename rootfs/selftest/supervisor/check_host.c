@@ -16,7 +16,8 @@ static void member_learn_gpus(struct member *member, const struct task *task)
         const char *const *field = task->replies[i].field;
         if (message_is(&task->replies[i], "gpu"))
             *ARRAY_PUSH(member->gpus, member->gpu_count) = (struct gpu){
-                field[0], field[1], atoi(field[2]), atoi(field[3]), strtod(field[4], NULL)};
+                field[0], field[1], atoi(field[2]), atoi(field[3]), strtod(field[4], NULL),
+                field[5]};
     }
 }
 

@@ -15,11 +15,16 @@ const char *member_label(const struct job *job, const struct member *member)
     return job->launch.world == 1 ? "" : member->host;
 }
 
+/* CUDA numbers only the GPUs that a process sees, so that eight may each be GPU 0. The PCI address
+ * is the name that nvidia-smi and dmesg know. */
 const char *gpu_label(const struct job *job, const struct member *member, int device)
 {
-    if (job->launch.world == 1)
-        return text_format("GPU %d", device);
-    return text_format("GPU %d of %s", device, member->host);
+    char *label = text_format("GPU %d", device);
+    if (job->gpu_count > 1 && (size_t)device < member->gpu_count && *member->gpus[device].bus_id)
+        text_append(&label, " at ", "%s", member->gpus[device].bus_id);
+    if (job->launch.world > 1)
+        text_append(&label, " of ", "%s", member->host);
+    return label;
 }
 
 const struct gpu *rank_gpu(const struct rank *rank)
@@ -35,7 +40,6 @@ bool job_shares_gpus(const struct job *job)
 static void rank_add(struct job *job, struct member *member, int device)
 {
     struct rank rank = {.member = member, .device = device};
-    rank.label = text_format("rank %zu (%s)", job->rank_count, gpu_label(job, member, device));
     for (size_t i = 0; i < job->rank_count; i++)
         rank.slot += text_equal(rank_gpu(&job->ranks[i])->uuid, rank_gpu(&rank)->uuid);
     job->gpu_count += rank.slot == 0;
@@ -63,4 +67,8 @@ void job_place_ranks(struct job *job)
 {
     for (int i = 0; i < job->launch.world; i++)
         member_place_ranks(job, &job->members[i]);
+    for (size_t i = 0; i < job->rank_count; i++) {
+        struct rank *rank = &job->ranks[i];
+        rank->label = text_format("rank %zu (%s)", i, gpu_label(job, rank->member, rank->device));
+    }
 }

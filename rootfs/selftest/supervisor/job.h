@@ -14,6 +14,7 @@ struct gpu {
     const char *uuid, *model;
     int major, minor;
     double memory_peak; /* GB/s by the memory's clock and width, or 0 */
+    const char *bus_id; /* its PCI address, or empty */
 };
 
 struct member {

@@ -27,6 +27,7 @@ struct driver {
     int (*device_get)(int *device, int ordinal);
     int (*device_name)(char *name, int size, int device);
     int (*device_uuid)(unsigned char *uuid, int device);
+    int (*device_bus_id)(char *id, int size, int device);
     int (*device_attribute)(int *value, int attribute, int device);
 };
 
@@ -64,6 +65,7 @@ static bool driver_bind(struct driver *driver, void *library)
            LIBRARY_BIND(library, driver->device_get, "cuDeviceGet") &&
            LIBRARY_BIND(library, driver->device_name, "cuDeviceGetName") &&
            LIBRARY_BIND(library, driver->device_uuid, "cuDeviceGetUuid") &&
+           LIBRARY_BIND(library, driver->device_bus_id, "cuDeviceGetPCIBusId") &&
            LIBRARY_BIND(library, driver->device_attribute, "cuDeviceGetAttribute");
 }
 
@@ -121,10 +123,13 @@ static int gpu_reply(const struct driver *driver, int ordinal)
 
     int kilohertz = 0;
     int bus_bits = 0;
+    char bus_id[32] = "";
+    driver->device_bus_id(bus_id, sizeof bus_id - 1, device);
     driver->device_attribute(&kilohertz, ATTRIBUTE_MEMORY_KILOHERTZ, device);
     driver->device_attribute(&bus_bits, ATTRIBUTE_MEMORY_BUS_BITS, device);
     double peak = 2.0 * kilohertz * 1e3 * bus_bits / 8 / 1e9; /* two transfers a clock */
-    reply("gpu\t%s\t%s\t%d\t%d\t%f", uuid_text(uuid), message_field(model), major, minor, peak);
+    reply("gpu\t%s\t%s\t%d\t%d\t%f\t%s", uuid_text(uuid), message_field(model), major, minor, peak,
+          message_field(bus_id));
     return 0;
 }
 

@@ -64,6 +64,14 @@ int cuDeviceGetUuid(unsigned char *uuid, int device)
     return 0;
 }
 
+int cuDeviceGetPCIBusId(char *id, int size, int device)
+{
+    if (!getenv("FAKE_FIRST_BUS"))
+        return NOT_SUPPORTED;
+    snprintf(id, (size_t)size, "0000:%02X:00.0", setting("FAKE_FIRST_BUS", 0) + device);
+    return 0;
+}
+
 /* The memory is rated at 2000 GB/s. */
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
