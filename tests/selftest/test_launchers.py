@@ -115,6 +115,15 @@ def test_gpus_that_are_each_number_0_are_told_apart(node):
     assert report.failure("gpu.health.ecc")["detail"].startswith("GPU 0 at 0000:3B:00.0 of ")
 
 
+@pytest.mark.parametrize("bound", [True, False])
+def test_binding_is_suspected_where_it_hides_a_peer(node, bound):
+    node.set_faults({"on": "join", "unless": ["NCCL_P2P_DISABLE"], "reply": ["nccl-error\t101"]})
+    members = [{"FAKE_FIRST_GPU": gpu} if bound else {"FAKE_GPUS": 2} for gpu in range(2)]
+    fix = finish(start_job(node, *members)).failure("nccl.init")["fix"]
+    assert "passes with NCCL_P2P_DISABLE=1 NCCL_NVLS_ENABLE=0" in fix
+    assert ("--gpu-bind=none" in fix) == bound
+
+
 def test_two_hosts_report_as_one(node):
     node.set_faults({"on": "join", "reply": ["nccl-error\tremote error"]})
     members = on_host("alpha", 0, FAKE_GPUS=1), on_host("beta", 8, FAKE_GPUS=2)

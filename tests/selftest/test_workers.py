@@ -209,6 +209,7 @@ def test_a_failure_that_does_not_return_blames_no_transport(node, tmp_path):
         ("Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory", "memlock=-1"),
         ("socketStartConnect: Connect to 10.0.0.2<5> failed : No route to host", "SOCKET_IFNAME"),
         ("Failed to open libnvidia-ml.so.1", "NVIDIA_DRIVER_CAPABILITIES"),
+        ("nvmlDeviceGetHandleByPciBusId() failed: Not Found", "--gpu-bind=none"),
     ],
 )
 def test_nccls_warning_is_quoted_and_chooses_the_fix(node, warning, words):

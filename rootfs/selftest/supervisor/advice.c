@@ -12,6 +12,9 @@ const char advice_pass_gpus[] =
 const char advice_shm[] =
     "Give the container a writable /dev/shm of 1 GiB or more. Docker and Podman: --shm-size=1g or "
     "--ipc=host. Kubernetes: mount an emptyDir with medium Memory there.";
+const char advice_gpu_binding[] =
+    "Let every process see all of the job's GPUs on its node. Slurm: --gpus-per-node with "
+    "--gpu-bind=none, in place of --gpus-per-task. Containers: one for each node.";
 const char advice_memlock[] =
     "Lift the limit on locked memory. Docker and Podman: --ulimit memlock=-1. Slurm: srun "
     "--propagate=NONE, with LimitMEMLOCK=infinity for slurmd. Kubernetes: add the IPC_LOCK "
@@ -117,6 +120,7 @@ const char *advice_for_nccl_warning(const struct job *job, const char *warning)
         {"Connection timed out", interface},
         {"libnvidia-ml",
          "Pass in NVML with the driver: NVIDIA_DRIVER_CAPABILITIES=compute,utility."},
+        {"nvmlDeviceGetHandleByPciBusId", advice_gpu_binding},
         {"/sys/", "Mount /sys in the container: NCCL reads the node's topology from it."},
         {"cuMemHost", "Add the SYS_NICE capability, or set NCCL_CUMEM_HOST_ENABLE=0."},
         {"out of memory", advice_for_cuda_error(job, CUDA_OUT_OF_MEMORY)},

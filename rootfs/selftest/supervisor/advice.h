@@ -21,6 +21,7 @@ enum cuda_error {
 
 extern const char advice_pass_gpus[];
 extern const char advice_shm[];
+extern const char advice_gpu_binding[];
 extern const char advice_memlock[];
 extern const char advice_damaged_image[];
 extern const char advice_faulty_gpu[];

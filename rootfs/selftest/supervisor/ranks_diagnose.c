@@ -16,13 +16,13 @@ static const struct suspect {
     bool within_host; /* it connects only ranks that NCCL takes to be on one host */
     const char *name, *setting, *cure;
 } suspects[] = {
-    {WITHOUT_P2P, true, "peer-to-peer", "NCCL_P2P_DISABLE=1",
+    {WITHOUT_P2P, true, "peer-to-peer", "NCCL_P2P_DISABLE=1 NCCL_NVLS_ENABLE=0",
      "Turn off PCIe ACS and the IOMMU on bare metal, and check NVLink and the fabric manager."},
     {WITHOUT_SHM, true, "shared memory", "NCCL_SHM_DISABLE=1", advice_shm},
     {WITHOUT_IB, false, "InfiniBand", "NCCL_IB_DISABLE=1",
      "Check the ports (ibstat), NCCL_IB_HCA, the GID index on RoCE, and the memlock limit."},
     {WITHOUT_P2P | WITHOUT_SHM | WITHOUT_IB, true, "more than one transport",
-     "NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 NCCL_IB_DISABLE=1",
+     "NCCL_P2P_DISABLE=1 NCCL_NVLS_ENABLE=0 NCCL_SHM_DISABLE=1 NCCL_IB_DISABLE=1",
      "Check PCIe ACS and the IOMMU, /dev/shm, and the InfiniBand ports."},
 };
 
@@ -49,6 +49,23 @@ static bool some_host_has_two_gpus(const struct job *job)
     return false;
 }
 
+static bool some_host_hides_gpus(const struct job *job)
+{
+    for (const struct member *a = job->members; a < job->members + job->launch.world; a++)
+        for (const struct member *b = job->members; b < a; b++)
+            if (text_equal(a->machine, b->machine) && !members_see_same_gpus(a, b))
+                return true;
+    return false;
+}
+
+/* On sound hardware too, NCCL may fail to map the memory of a GPU that a cgroup hides. */
+static const char *suspect_cure(const struct job *job, const struct suspect *suspect)
+{
+    if ((suspect->switches & WITHOUT_P2P) && some_host_hides_gpus(job))
+        return text_format("%s If it still fails: %s", advice_gpu_binding, suspect->cure);
+    return suspect->cure;
+}
+
 static bool retry_passes(struct job *job, int switches, const struct collective *collective,
                          int iterations)
 {
@@ -67,7 +84,7 @@ static void suspect_confirm(struct job *job, const struct suspect *suspect,
     else if (!events_interruption())
         report_advise(&job->report,
                       text_format("At fault is %s: it passes with %s, a slower stopgap. %s",
-                                  suspect->name, suspect->setting, suspect->cure));
+                                  suspect->name, suspect->setting, suspect_cure(job, suspect)));
 }
 
 static void culprit_find(struct job *job, const struct collective *collective, int iterations)
