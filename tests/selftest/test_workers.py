@@ -88,6 +88,22 @@ def test_full_sweeps_to_a_gibibyte(node):
     assert (sweep[0]["bytes"], sweep[-1]["bytes"]) == (16, 1 << 30)
 
 
+def test_a_slow_network_gets_fewer_calls_so_that_it_does_not_time_out(node):
+    node.set_faults(
+        *(
+            {
+                "on": f"collective\tall-reduce\tfp32\t{count}\t",
+                "reply": [f"verified\t{count}\t0\t{count / 2**26}"],  # 4 s for a GiB
+            }
+            for count in (1021, *(4**power for power in range(1, 15)))
+        )
+    )
+    assert node.run("--only", "all-reduce,bandwidth", "--full", FAKE_GPUS=2).exit == 0
+    requests = [entry for entry in node.requests("collective\tall-reduce\tfp32") if entry["rank"]]
+    calls = [int(entry["request"].split()[-1]) for entry in requests]
+    assert calls[0] == 20 and calls[-3:] == [2, 1, 2]
+
+
 def test_ranks_that_share_a_gpu_claim_no_bandwidth(node):
     report = node.run("--only", "operators,all-reduce,bandwidth", "--ranks-per-gpu=2", FAKE_GPUS=2)
     assert report["gpu.start"]["detail"] == "4 ranks on 2 GPUs (shared)"

@@ -14,6 +14,9 @@ enum {
     FULL_ITERATIONS = 20,
 };
 
+/* How much of the time-out the timed calls of a step may take. */
+static const double TIMED_SHARE = 0.1;
+
 /* NCCL picks algorithms and protocols by size. 4084 bytes are 1021 floats, which nothing divides.
  */
 static const size_t quick_sizes[] = {4084, 64 * KIB, MIB, 32 * MIB};
@@ -45,11 +48,14 @@ static const char *untimed_reason(const struct job *job)
     return job->rank_count == 1 ? "a single rank" : NULL;
 }
 
-static int iteration_count(const struct job *job)
+/* Fewer where a call at `rate` GB/s (0 if unknown) takes long: a slow network is not a hang. */
+static int iteration_count(const struct job *job, size_t bytes, double rate)
 {
     if (untimed_reason(job))
         return 0;
-    return job->options.full ? FULL_ITERATIONS : QUICK_ITERATIONS;
+    int most = job->options.full ? FULL_ITERATIONS : QUICK_ITERATIONS;
+    double affordable = TIMED_SHARE * job->options.timeout * rate * 1e9 / (double)bytes;
+    return rate > 0 && affordable < most ? (int)ceil(affordable) : most;
 }
 
 /* Ranks that share a GPU take turns on it and talk over TCP, so they get small sizes. */
@@ -119,7 +125,8 @@ void check_collective(struct job *job, const struct check *check)
         for (size_t i = 0; i < size_count; i++) {
             struct collective collective =
                 collective_of_size(check->collective, type, (int)job->rank_count, sizes[i]);
-            if (!collective_verify(job, &collective, iteration_count(job)))
+            if (!collective_verify(job, &collective,
+                                   iteration_count(job, sizes[i], best.algorithm)))
                 return;
             struct bandwidth bandwidth = bandwidth_record(job, &collective);
             if (bandwidth.bus > best.bus)
@@ -200,7 +207,10 @@ void check_bandwidth(struct job *job, const struct check *check)
     } else {
         size_t bytes = job->options.full ? GIB : 256 * MIB;
         struct collective collective = all_reduce_of_size(job, bytes);
-        if (collective_verify(job, &collective, iteration_count(job)))
+        if (!collective_verify(job, &collective, 1))
+            return;
+        double rate = (double)bytes / ranks_seconds(job) / 1e9;
+        if (collective_verify(job, &collective, iteration_count(job, bytes, rate)))
             bandwidth_judge(job, bandwidth_record(job, &collective).bus, text_of_size(bytes));
     }
 }
