@@ -1,5 +1,6 @@
 """What the self-test says about a node's driver, GPUs, limits and network."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ needs_no_driver = pytest.mark.skipif(
     gpu_is_present() or any(Path("/usr").glob("lib*/*/libcuda.so.1")),
     reason="this machine's own driver would be found",
 )
+
+IPC_LOCK_AND_ADMIN = 1 << 14 | 1 << 21
 
 ADD_INFINIBAND = """
 mount -t tmpfs none /sys/class
@@ -163,6 +166,17 @@ def test_a_low_memlock_limit_matters_only_with_infiniband(node):
     with_it = isolated("mount", "ulimit -l 64" + ADD_INFINIBAND.format("4: ACTIVE"))
     check = node.run("--only", "memlock", via=with_it).warning("host.memlock")
     assert "64 KiB" in check["detail"] and "memlock=-1" in check["fix"]
+
+
+def test_the_capability_that_the_advice_names_ends_the_warning(node):
+    effective = re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1]
+    in_first_namespace = Path("/proc/self/uid_map").read_text().split()[2] == str(2**32 - 1)
+    if not in_first_namespace or int(effective, 16) & IPC_LOCK_AND_ADMIN != IPC_LOCK_AND_ADMIN:
+        pytest.skip("needs the IPC_LOCK and SYS_ADMIN capabilities")
+    setup = "ulimit -l 64" + ADD_INFINIBAND.format("4: ACTIVE")
+    via = ["unshare", "--mount", "sh", "-ec", f'{setup}exec "$@"', "sh"]
+    check = node.run("--only", "memlock", via=via)["host.memlock"]
+    assert check["status"] == "pass" and "IPC_LOCK" in check["detail"]
 
 
 @pytest.mark.parametrize(

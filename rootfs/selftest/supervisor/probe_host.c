@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -42,6 +43,14 @@ void probe_shm(const struct job *job, const struct message *order)
         reply_finding("", STATUS_PASS, "", "%s free", text_of_size(free_bytes));
 }
 
+/* CAP_IPC_LOCK overrides the limit and leaves its value. An inaccessible mapping is held to the
+ * same rule, and takes no memory. */
+static bool memlock_is_waived(void)
+{
+    return mmap(NULL, MEMLOCK_ENOUGH, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0) !=
+           MAP_FAILED;
+}
+
 void probe_memlock(const struct job *job, const struct message *order)
 {
     (void)job, (void)order;
@@ -52,6 +61,8 @@ void probe_memlock(const struct job *job, const struct message *order)
         reply_finding("", STATUS_PASS, "", "%s", size);
     else if (paths_matching(INFINIBAND_DEVICES).gl_pathc == 0)
         reply_finding("", STATUS_PASS, "", "%s, which would matter only with InfiniBand", size);
+    else if (memlock_is_waived())
+        reply_finding("", STATUS_PASS, "", "%s, which the IPC_LOCK capability overrides", size);
     else
         reply_finding("", STATUS_WARN, advice_memlock, "%s is too little for InfiniBand", size);
 }
