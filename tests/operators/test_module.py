@@ -135,16 +135,26 @@ def test_paddle_tensors_bring_their_stream_and_their_bfloat16(ops, calls, monkey
     paddle = SimpleNamespace(device=SimpleNamespace(current_stream=streams.get))
     monkeypatch.setitem(sys.modules, "paddle", paddle)
 
-    class Tensor(Array):
+    class Tensor:
+        """As in Paddle 2.6, with neither the array interface nor DLPack."""
+
         __module__ = "paddle"
-        dtype = "paddle.bfloat16"  # which its interface describes as float16
+        dtype = "paddle.bfloat16"
         place = SimpleNamespace(is_gpu_place=lambda: True, gpu_device_id=lambda: 3)
 
-        def detach(self):
-            return self
+        def __init__(self, stride):
+            self.shape, self.strides = [4], [stride]
 
-    ops.quantize(Array("i8", 4), Tensor("f16", 4))
-    assert (calls[0][3], calls[0][-1]) == (2, 500)
+        def data_ptr(self):
+            return ADDRESS + 64
+
+        def is_contiguous(self):
+            return self.strides == [1]
+
+    ops.quantize(Array("i8", 4), Tensor(stride=1))
+    assert (*calls[0][2:4], calls[0][-1]) == (ADDRESS + 64, 2, 500)
+    with pytest.raises(ValueError, match="must be contiguous"):
+        ops.quantize(Array("i8", 4), Tensor(stride=2))
 
 
 def test_a_missing_library_is_an_import_error_with_the_remedy(installation, tmp_path):

@@ -37,15 +37,6 @@ def _framework(tensor_type: type) -> str | None:
     return None
 
 
-def _current_stream(tensor: Tensor, framework: str | None) -> int | None:
-    if framework == "cupy":
-        return stream_handle(sys.modules["cupy"].cuda.get_current_stream())
-    if framework == "paddle" and tensor.place.is_gpu_place():
-        device = f"gpu:{tensor.place.gpu_device_id()}"
-        return stream_handle(sys.modules["paddle"].device.current_stream(device))
-    return None
-
-
 def torch_stream(device: int) -> int:
     # The public call builds a Stream object, which takes longer than a launch.
     handle: int = sys.modules["torch"]._C._cuda_getCurrentRawStream(device)
@@ -53,8 +44,9 @@ def torch_stream(device: int) -> int:
 
 
 @functools.cache
-def _torch_dtype(dtype: object) -> str:
-    return str(dtype).removeprefix("torch.")
+def _dtype_name(dtype: object) -> str:
+    """torch.float16 and paddle.float16 are float16."""
+    return str(dtype).rpartition(".")[2]
 
 
 def _torch_view(tensor: Tensor) -> View:
@@ -63,10 +55,24 @@ def _torch_view(tensor: Tensor) -> View:
         raise TypeError("is not on a GPU")
     return View(
         tensor.data_ptr(),
-        _torch_dtype(tensor.dtype),
+        _dtype_name(tensor.dtype),
         tuple(tensor.shape),
         None if tensor.is_contiguous() else tensor.stride(),
         torch_stream(tensor.get_device()),
+    )
+
+
+def _paddle_view(tensor: Tensor) -> View:
+    """Paddle 2 speaks neither protocol, so its own methods serve for every version."""
+    if not tensor.place.is_gpu_place():
+        raise TypeError("is not on a GPU")
+    stream = sys.modules["paddle"].device.current_stream(f"gpu:{tensor.place.gpu_device_id()}")
+    return View(
+        tensor.data_ptr() or 0,  # None where there is no memory
+        _dtype_name(tensor.dtype),
+        tuple(tensor.shape),
+        None if tensor.is_contiguous() else tuple(tensor.strides),
+        stream_handle(stream),
     )
 
 
@@ -107,8 +113,10 @@ def view_of(tensor: Tensor, stream: int | None) -> View:
     if framework == "torch":
         return _torch_view(tensor)
     if framework == "paddle":
-        tensor = tensor.detach()  # like PyTorch, it exports nothing that requires gradients
-    current = _current_stream(tensor, framework)
+        return _paddle_view(tensor)
+    current = None
+    if framework == "cupy":
+        current = stream_handle(sys.modules["cupy"].cuda.get_current_stream())
     interface = getattr(tensor, "__cuda_array_interface__", None)
     if interface is not None:
         return _interface_view(tensor, interface, current)
