@@ -148,6 +148,9 @@ def test_paddle_tensors_bring_their_stream_and_their_bfloat16(ops, calls, monkey
         def data_ptr(self):
             return ADDRESS + 64
 
+        def get_strides(self):
+            return self.strides
+
         def is_contiguous(self):
             return self.strides == [1]
 

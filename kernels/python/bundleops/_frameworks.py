@@ -71,7 +71,7 @@ def _paddle_view(tensor: Tensor) -> View:
         tensor.data_ptr() or 0,  # None where there is no memory
         _dtype_name(tensor.dtype),
         tuple(tensor.shape),
-        None if tensor.is_contiguous() else tuple(tensor.strides),
+        None if tensor.is_contiguous() else tuple(tensor.get_strides()),
         stream_handle(stream),
     )
 
