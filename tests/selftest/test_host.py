@@ -131,6 +131,7 @@ def test_which_code_runs_on_which_gpu(node, codes, capability, driver_cuda, stat
         ("FAKE_THROTTLE", 0x20, "throttle", "warn", "GPU 1: throttled by temperature"),
         ("FAKE_THROTTLE", 0x05, "throttle", "pass", "not slowed"),
         ("FAKE_LINKS_DOWN", 2, "nvlink", "warn", "GPU 1: only 16 of 18"),
+        ("FAKE_LINKS_DOWN", 18, "nvlink", "warn", "GPU 1: no link is up, where other GPUs have 18"),
         ("FAKE_LANES_LOST", 8, "pcie", "warn", "GPU 1: the link has only 8 of 16"),
     ],
 )
@@ -138,6 +139,11 @@ def test_nvml_names_the_ill_gpu(node, variable, value, part, status, words):
     check = node.run("--only", "health", FAKE_GPUS=3, **{variable: value})[f"gpu.health.{part}"]
     assert check["status"] == status and check["detail"].startswith(words)
     assert bool(check["fix"]) == (status != "pass")
+
+
+def test_a_job_without_any_nvlink_is_not_warned_about(node):
+    report = node.run("--only", "health", FAKE_FIRST_GPU=1, FAKE_LINKS_DOWN=18)
+    assert report["gpu.health.nvlink"]["status"] == "skip"
 
 
 def test_nvml_that_does_not_start_is_a_warning(node):

@@ -24,6 +24,9 @@ const char advice_damaged_image[] =
 const char advice_faulty_gpu[] =
     "Run --integrity to rule out a damaged image. If other GPUs pass, this one is faulty: look for "
     "Xid lines in dmesg, and take it out of service.";
+const char advice_nvlink[] =
+    "Compare nvidia-smi nvlink --status with a good node, read the fabric manager's log, and "
+    "reseat the GPU or its bridge.";
 const char advice_nccl_log[] = "Read NCCL's log with --verbose, and look for Xid lines in dmesg.";
 const char advice_lost_member[] =
     "See in the launcher's log why that process ended, and whether its node is up.";

@@ -20,6 +20,7 @@ enum cuda_error {
 };
 
 extern const char advice_pass_gpus[];
+extern const char advice_nvlink[];
 extern const char advice_shm[];
 extern const char advice_gpu_binding[];
 extern const char advice_memlock[];

@@ -155,6 +155,25 @@ void check_network(struct job *job, const struct check *check)
     group_stop(job, &group);
 }
 
+/* A GPU that has lost every NVLink looks like one that never had any, except by comparison. */
+static void nvlinks_compare(struct job *job, const struct task_group *group)
+{
+    int most = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct message *links = task_reply(group->tasks[i], "nvlinks");
+        if (links && atoi(links->field[0]) > most)
+            most = atoi(links->field[0]);
+    }
+    const char *detail = text_format("no link is up, where other GPUs have %d", most);
+    for (size_t i = 0; most > 0 && i < group->count; i++) {
+        const struct task *task = group->tasks[i];
+        const struct message *links = task_reply(task, "nvlinks");
+        if (links && atoi(links->field[0]) == 0)
+            report_add(&job->report, "nvlink",
+                       (struct finding){STATUS_WARN, task->label, detail, advice_nvlink});
+    }
+}
+
 void check_health(struct job *job, const struct check *check)
 {
     (void)check;
@@ -165,5 +184,6 @@ void check_health(struct job *job, const struct check *check)
                        "health\t%s", rank_gpu(rank)->uuid);
     group_wait(job, &group, WAIT_EACH, job->options.timeout);
     group_report(job, &group, "finding", advice_driver);
+    nvlinks_compare(job, &group);
     group_stop(job, &group);
 }

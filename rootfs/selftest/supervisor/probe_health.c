@@ -1,5 +1,6 @@
 /* Asks NVML about one GPU. A query that the GPU does not support is passed over. */
 #include "common/library.h"
+#include "supervisor/advice.h"
 #include "supervisor/duty.h"
 
 enum {
@@ -87,7 +88,7 @@ static void throttle_reply(const struct nvml *nvml)
         reply_finding("throttle", STATUS_PASS, "", "not slowed by heat or a power fault");
 }
 
-/* With no link up, the GPU simply has no NVLink peer here. */
+/* With no link up, the GPU may simply have no NVLink peer here: the leader compares. */
 static void nvlink_reply(const struct nvml *nvml)
 {
     int links = 0;
@@ -99,13 +100,12 @@ static void nvlink_reply(const struct nvml *nvml)
             up += active != 0;
         }
     }
+    reply("nvlinks\t%d", up);
     if (up == 0)
         reply_finding("nvlink", STATUS_SKIP, "", "no link is up");
     else if (up < links)
-        reply_finding("nvlink", STATUS_WARN,
-                      "Compare nvidia-smi nvlink --status with a good node, read the fabric "
-                      "manager's log, and reseat the GPU or its bridge.",
-                      "only %d of %d links are up", up, links);
+        reply_finding("nvlink", STATUS_WARN, advice_nvlink, "only %d of %d links are up", up,
+                      links);
     else
         reply_finding("nvlink", STATUS_PASS, "", "all %d links are up", links);
 }
