@@ -156,3 +156,10 @@ def test_an_nccl_that_the_images_overrides_does_no_harm(node, tmp_path):
     body = f"import ctypes; ctypes.CDLL('{ours}', ctypes.RTLD_GLOBAL); ctypes.CDLL('{other}'); "
     body += "return problem.Outcome(problem.expected_weights(2), 'toy')"
     assert train_with(node, body)["framework.torch"]["status"] == "pass"
+
+
+def test_imports_get_a_driver_that_is_off_the_loaders_path(node):
+    (node.add_python() / "gpu_module.py").write_text('import ctypes; ctypes.CDLL("libcuda.so.1")')
+    node.describe(python="3", import_=["gpu_module"])
+    report = node.run("--only", "imports", LD_LIBRARY_PATH="", NVIDIA_CTK_LIBCUDA_DIR=node.driver)
+    assert report["image.imports.gpu_module"]["status"] == "pass"

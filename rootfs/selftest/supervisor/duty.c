@@ -110,6 +110,7 @@ static void run_python_version(const struct job *job, const struct message *orde
 static void run_imports(const struct job *job, const struct message *order)
 {
     (void)order;
+    driver_expose();
     struct text_list command = python_command(job, "python");
     text_list_add(&command, "import");
     for (size_t i = 0; i < job->image.imports.count; i++)
