@@ -3,7 +3,6 @@
 import base64
 import functools
 import json
-import shutil
 import subprocess
 
 import pytest
@@ -37,14 +36,15 @@ def test_openssl_agrees_both_ways(bundle, sample, make_key, kind):
     bundle("verify", sample, "--key", public, "--signature", other, check=True)
 
 
-@pytest.mark.skipif(not shutil.which("cosign"), reason="cosign is not on PATH")
+@pytest.mark.real
 @pytest.mark.parametrize("kind", KEY_KINDS)
-def test_cosign_accepts_it(bundle, sample, make_key, kind):
+def test_cosign_accepts_it_offline(bundle, sample, make_key, conda_program, kind):
     private, public = make_key(options=KEY_KINDS[kind])
     bundle("sign", sample, "--key", private, check=True)
-    command = ["cosign", "verify-blob", "--insecure-ignore-tlog", "--key", public]
+    command = ["unshare", "-Urn", conda_program("cosign")]
+    command += ["verify-blob", "--insecure-ignore-tlog", "--key", public]
     command += ["--signature", f"{sample}.sig", sample]
-    assert subprocess.run(command, capture_output=True).returncode == 0
+    subprocess.run(command, check=True, timeout=60)
     flip(sample, 5000)
     assert subprocess.run(command, capture_output=True).returncode != 0
 
