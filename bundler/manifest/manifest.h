@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "manifest/gpus.h"
 
+#define DEFAULT_CHANNEL "conda-forge"
+#define DEFAULT_PYTHON "3.12" /* where the packages allow it */
+
 /* A value with the line that gave it. Absent: text is NULL. A default: line is 0. */
 struct setting {
     const char *text;

@@ -5,7 +5,7 @@
 #include "manifest/section.h"
 
 #define DEFAULT_GLIBC "2.28"
-#define DEFAULT_CHANNEL "conda-forge"
+
 
 enum {
     OLDEST_DRIVER_BRANCH = 100,

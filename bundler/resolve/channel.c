@@ -7,6 +7,7 @@
 #include "base/platform.h"
 #include "base/process.h"
 #include "net/http.h"
+#include "base/report.h"
 
 #define PUBLIC_MIRROR "https://prefix.dev"
 
@@ -44,18 +45,33 @@ static const char *directory_url(const char *path)
     return text_format("file://%s", url_escape_path(path_absolute(path)));
 }
 
-/* "local" is a name, unless a channel of that name lies beside the manifest. */
-static const char *directory_of(const struct manifest *manifest, const char *written)
+static bool has_index(const char *dir)
+{
+    static const char *const indexes[] = {
+        PLATFORM_CONDA_SUBDIR "/repodata.json", PLATFORM_CONDA_SUBDIR "/repodata.json.zst",
+        "noarch/repodata.json", "noarch/repodata.json.zst"};
+    for (size_t i = 0; i < COUNT_OF(indexes); i++)
+        if (path_exists(path_join(dir, indexes[i])))
+            return true;
+    return false;
+}
+
+static bool is_bare(const char *written)
+{
+    return !is_url(written) && !strchr("./~", written[0]);
+}
+
+const char *channel_directory(const char *manifest_dir, const char *written)
 {
     const char *home = getenv("HOME");
     if (home && text_starts(written, "~/"))
         return path_join(home, written + strlen("~/"));
     if (written[0] == '/')
         return written;
-    const char *beside = path_join(manifest->dir, written);
-    bool is_channel = path_exists(path_join(beside, "noarch")) ||
-                      path_exists(path_join(beside, PLATFORM_CONDA_SUBDIR));
-    return written[0] == '.' || is_channel ? beside : NULL;
+    if (is_url(written) || text_equal(written, DEFAULT_CHANNEL))
+        return NULL;
+    const char *beside = path_join(manifest_dir, written);
+    return written[0] == '.' || has_index(beside) ? beside : NULL;
 }
 
 struct channels channels_of(const struct manifest *manifest, const char *alias)
@@ -63,11 +79,15 @@ struct channels channels_of(const struct manifest *manifest, const char *alias)
     struct channels channels = {.manifest = manifest, .alias = alias};
     list_each (written, &manifest->packages.channels) {
         struct channel channel = {.label = label_of(written->text), .line = written->line};
-        const char *dir = directory_of(manifest, written->text);
+        const char *dir = channel_directory(manifest->dir, channel.label);
         if (is_url(written->text))
             channel.url = without_final_slashes(written->text);
         else if (dir)
             channel.url = directory_url(dir);
+        if (dir && is_bare(channel.label))
+            report_note("%s: the channel \"%s\" is taken for the directory beside the manifest; "
+                        "write \"./%s\" to say so, or rename the directory",
+                        manifest_where(manifest, channel.line), channel.label, channel.label);
         if (!channels_find(&channels, written->text))
             list_push(&channels.in_priority, channel);
     }

@@ -19,6 +19,9 @@ struct channels {
 /* `alias` is --channel-alias, or NULL. Runs no program. */
 struct channels channels_of(const struct manifest *manifest, const char *alias);
 
+/* NULL for a name or a URL. A bare name may be a directory with an index, but not the default. */
+const char *channel_directory(const char *manifest_dir, const char *written);
+
 struct channel *channels_find(const struct channels *channels, const char *written); /* or NULL */
 text_list channels_labels(const struct channels *channels);
 

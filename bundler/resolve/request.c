@@ -6,7 +6,6 @@
 #include "resolve/variants.h"
 #include "resolve/version.h"
 
-#define DEFAULT_PYTHON "3.12"
 #define CLUSTER_KERNEL "4.18" /* that of the distribution behind the default glibc */
 #define ENV_BOTH (ENV_RUN | ENV_BUILD)
 

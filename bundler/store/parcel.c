@@ -8,6 +8,7 @@
 #include "resolve/toolkit_layout.h"
 #include "store/layout.h"
 #include "store/unpack.h"
+#include "resolve/channel.h"
 
 /* Part of the key of every unpacked package: change it when what we write of one changes. */
 #define UNPACK_FORMAT "unpacked 1"
@@ -62,10 +63,8 @@ static const char *host_path(const struct supply *supply, const char *path)
 static bool found_in_channel_dir(const struct supply *supply, struct parcel *parcel, bool trusting)
 {
     const struct package *package = parcel->package;
-    if (!package->channel || (package->channel[0] != '.' && package->channel[0] != '/'))
-        return false;
-    const char *dir = path_join(host_path(supply, package->channel), package->subdir);
-    return found_at(parcel, path_join(dir, package->file), trusting);
+    const char *dir = package->channel ? channel_directory(supply->manifest_dir, package->channel) : NULL;
+ return dir && found_at(parcel, path_join(path_join(dir, package->subdir), package->file), trusting);
 }
 
 int parcel_find_file(const struct supply *supply, struct parcel *parcel, bool trusting,

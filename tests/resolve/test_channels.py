@@ -198,3 +198,23 @@ def test_a_bad_index_is_refused_and_not_cached(project, server, body, cause):
 def test_a_login_page_is_not_an_index(project, server):
     server.misbehave("*", web_page)
     assert "page" in project.refusal()
+
+
+@pytest.mark.parametrize("setting", ["", 'packages.channels = ["conda-forge"]'])
+def test_no_directory_stands_in_for_the_default_channel(project, tmp_path, setting):
+    write_index(tmp_path / "conda-forge", STACK + "sed 99")
+    project.write(setting)
+    project.lock()
+    assert project.packages()["sed"]["version"] == "4.9"
+
+
+def test_a_bare_name_is_a_directory_only_with_an_index_and_a_note(project, tmp_path):
+    write_index(project.mirror / "site", "sed 1.0")
+    (tmp_path / "site/noarch").mkdir(parents=True)
+    project.write('packages.channels = ["site", "conda-forge"]')
+    assert "directory" not in project.lock().stderr
+    assert project.packages()["sed"]["version"] == "1.0"
+
+    write_index(tmp_path / "site", "sed 2.0")
+    assert '"site" is taken for the directory' in project.lock("--update").stderr
+    assert project.packages()["sed"]["version"] == "2.0"

@@ -178,3 +178,12 @@ def test_conda_forge(real_bundle, tmp_path, cuda, gcc):
     versions = json.loads(real_bundle("lock", "m.toml", "--json", check=True).stdout)["versions"]
     assert versions["cuda"] == cuda and versions["gcc"].startswith(gcc)
     assert versions["python"].startswith("3.12.")
+
+
+def test_a_python_other_than_the_default_is_pointed_out(project):
+    project.publish("modern 1.0 : python >=3.13")
+    assert "Python" not in project.lock().stderr
+    project.write('packages.conda = ["modern"]')
+    assert "gets Python 3.13, not the default 3.12" in project.lock().stderr
+    project.write('packages.conda = ["modern"]\nversions.python = "3.13"')
+    assert "Python" not in project.lock().stderr
