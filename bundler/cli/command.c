@@ -38,7 +38,8 @@ const struct command *command_find(const char *name, struct error *err)
 
 command_option_list command_options(const struct command *command)
 {
-    static const struct command_option help = {"help", 'h', NULL, "show this help", false};
+    static const struct command_option help = {
+        .name = "help", .letter = 'h', .help = "show this help"};
     command_option_list options = {0};
     for (const struct command_option *own = command->options; own && own->name; own++)
         list_push(&options, *own);
@@ -94,6 +95,9 @@ static int option_take(struct parser *parser, const struct command_option *optio
         value = *parser->next++;
     if (option->value && value_check(option, value, err) < 0)
         return -1;
+    const char *earlier = call_value(parser->call, option->name);
+    if (option->is_list && earlier)
+        value = text_format("%s,%s", earlier, value);
     map_put(&parser->call->options, option->name, value ? value : "");
     return 0;
 }

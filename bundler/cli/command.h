@@ -11,6 +11,7 @@ struct command_option {
     const char *value; /* "FILE", "DIR"; "N" and "oci|sif" are checked; NULL for a flag */
     const char *help;
     bool required;
+    bool is_list; /* given again, it adds to its value after a comma */
 };
 
 #define OPTION_JSON                                                                                \

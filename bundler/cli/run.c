@@ -40,7 +40,8 @@ const struct command command_run = {
         (const struct command_option[]){
             {.name = "bind",
              .value = "PATHS",
-             .help = "more of the host to show: HOST[:INSIDE],..."},
+             .is_list = true,
+             .help = "more of the host to show: HOST[:INSIDE][:ro],..."},
             {0},
         },
     .failure_status = EXIT_RUN_FAILED,

@@ -57,6 +57,10 @@ static bool dir_share(struct sandbox *sandbox, const struct tree *tree, const ch
 static int bind_add(struct sandbox *sandbox, const struct tree *tree, const char *bind,
                     struct error *err)
 {
+    bool has_mode = !path_exists(bind) && (text_ends(bind, ":ro") || text_ends(bind, ":rw"));
+    bool writable = !has_mode || text_ends(bind, ":rw");
+    if (has_mode)
+        bind = keep_copy(bind, strlen(bind) - strlen(":ro"));
     const char *colon = path_exists(bind) ? NULL : strrchr(bind, ':');
     const char *host = path_absolute(colon ? keep_copy(bind, colon - bind) : bind);
     const char *inside = tree_real_path(tree, colon ? colon + 1 : host);
@@ -64,9 +68,9 @@ static int bind_add(struct sandbox *sandbox, const struct tree *tree, const char
         return fail_errno(err, "cannot bind %s", host);
     if (!inside || text_equal(inside, "/") || (colon && colon[1] != '/')) {
         fail(err, "cannot bind %s", bind);
-        return fail_hint(err, "write HOST or HOST:/INSIDE");
+        return fail_hint(err, "write HOST or HOST:/INSIDE, and then :ro for read-only");
     }
-    list_push(&sandbox->mounts, (struct sandbox_mount){host, inside, .writable = true});
+    list_push(&sandbox->mounts, (struct sandbox_mount){host, inside, writable});
     return 0;
 }
 

@@ -62,3 +62,11 @@ def test_a_launchers_sigterm_reaches_the_job(tiny, image):
     assert job.stdout.readline() == "ready\n"
     job.send_signal(signal.SIGTERM)
     assert (job.communicate()[0], job.returncode) == ("saved\n", 9)
+
+
+def test_binds_add_up_and_can_be_read_only(tiny, image):
+    tiny.write(files={"a/x": "1", "b/x": "2"})
+    binds = ["--bind", "a:/a:ro", "--bind", "b:/b:rw"]
+    result = tiny.run("run", *binds, image, "sh", "-c", "cat /a/x /b/x; touch /a/new /b/new")
+    assert result.stdout == "12"
+    assert [path.parent.name for path in tiny.dir.glob("[ab]/new")] == ["b"]
