@@ -1,5 +1,7 @@
 #include "pipeline/user_files.h"
 
+#include <stdlib.h>
+
 #include "base/files.h"
 #include "base/report.h"
 
@@ -15,6 +17,19 @@ static const char *destination_of(const struct file_copy *copy, const struct tre
     return copy->to;
 }
 
+/* With the links among its directories followed, so that one file has one name. */
+static const char *path_in_real_dir(const char *path)
+{
+    scoped(buffer_drop) char *dir = realpath(path_parent(path), NULL);
+    return dir ? path_join(dir, path_name(path)) : path_absolute(path);
+}
+
+static const char *dir_made_real(const char *path)
+{
+    scoped(buffer_drop) char *real = path_is_directory(path) ? realpath(path, NULL) : NULL;
+    return real ? text_copy(real) : path;
+}
+
 int user_files_gather(const struct project *project, const struct tree *packages,
                       const char *output, struct tree *files, struct error *err)
 {
@@ -23,15 +38,15 @@ int user_files_gather(const struct project *project, const struct tree *packages
     if (!area)
         return -1;
     text_list left_out = {0};
-    text_list_add(&left_out, path_absolute(output),
-                  text_format("%s.partial", path_absolute(output)),
-                  text_format("%s.sig", path_absolute(output)), path_parent(area));
+    const char *image = path_in_real_dir(output);
+    text_list_add(&left_out, image, text_format("%s.partial", image), text_format("%s.sig", image),
+                  dir_made_real(path_parent(area)));
 
     list_each (copy, &project->manifest.files) {
         const char *path = destination_of(copy, packages);
         struct owner *owner = keep(sizeof *owner);
         *owner = (struct owner){.kind = OWNER_FILES, .name = path};
-        if (tree_add_host_except(files, owner, path, copy->from, &left_out, err) < 0)
+        if (tree_add_host_except(files, owner, path, dir_made_real(copy->from), &left_out, err) < 0)
             return fail_context(err, "%s", manifest_where(&project->manifest, copy->line));
     }
     return 0;

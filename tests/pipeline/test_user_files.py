@@ -56,3 +56,13 @@ def test_a_pipe_is_refused_with_its_line(tiny):
     assert result.returncode == 1
     assert "tiny.toml:4: " in result.stderr
     assert "queue is a socket, pipe or device" in result.stderr
+
+
+def test_the_image_and_the_cache_are_left_out_behind_a_link_too(tiny, tmp_path_factory):
+    link = tmp_path_factory.mktemp("elsewhere") / "project"
+    link.symlink_to(tiny.dir)
+    options = {"output": link / "tiny.tar", "env": {"BUNDLE_CACHE": link / "cache"}}
+    image = Image(tiny.build(copy(".", "/project"), **options))
+    assert not any("tiny.tar" in path or "/objects" in path for path in image.members)
+    first = (tiny.dir / "tiny.tar").read_bytes()
+    assert tiny.build(copy(".", "/project"), **options).read_bytes() == first
