@@ -33,7 +33,8 @@ static void result_print(const struct project *project, const struct build_reque
     bool is_archive = request->format == FILE_FORMAT_OCI;
     printf("  size    %s%s\n", text_size(report->image.size),
            is_archive ? text_format(" in %zu layers", report->image.layers) : "");
-    printf("  digest  sha256:%s\n", digest_hex(&report->image.digest));
+    printf("  digest  sha256:%s%s\n", digest_hex(&report->image.digest),
+           is_archive ? " (the image's, not the file's)" : "");
     printf("\nNo kernel has run yet. On a node with GPUs, run the self-test with one of:\n");
     printf("  bundle run %s\n", file);
     if (is_archive)
