@@ -2,14 +2,19 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
 static size_t chosen_jobs;
 static atomic_bool all_cancelled;
+static pthread_mutex_t awaited_mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST(pid_t) awaited;
 
 size_t parallel_jobs(void)
 {
@@ -26,15 +31,48 @@ void parallel_set_jobs(size_t jobs)
 
 void parallel_set_cancelled(bool cancelled)
 {
+    pthread_mutex_lock(&awaited_mutex);
     all_cancelled = cancelled;
+    list_each (child, &awaited)
+        if (cancelled)
+            kill(*child, SIGKILL);
+    pthread_mutex_unlock(&awaited_mutex);
+}
+
+int fail_cancelled(struct error *err)
+{
+    errno = ECANCELED;
+    return fail_errno(err, "stopped");
 }
 
 int parallel_check_cancelled(struct error *err)
 {
-    if (!all_cancelled)
-        return 0;
-    errno = ECANCELED;
-    return fail_errno(err, "stopped");
+    return all_cancelled ? fail_cancelled(err) : 0;
+}
+
+static void awaited_remove(pid_t child)
+{
+    pthread_mutex_lock(&awaited_mutex);
+    list_each (each, &awaited)
+        if (*each == child)
+            *each = awaited.items[--awaited.count];
+    pthread_mutex_unlock(&awaited_mutex);
+}
+
+int parallel_await_process(pid_t child)
+{
+    pthread_mutex_lock(&awaited_mutex);
+    list_push(&awaited, child);
+    if (all_cancelled)
+        kill(child, SIGKILL);
+    pthread_mutex_unlock(&awaited_mutex);
+
+    /* Until it is reaped, no other process can be given its number. */
+    TEMP_FAILURE_RETRY(waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT));
+    awaited_remove(child);
+    int status = 0;
+    waitpid(child, &status, 0);
+    return status;
 }
 
 static void *task_main(void *argument)

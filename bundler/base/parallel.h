@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -24,6 +25,10 @@ int parallel_for_on(size_t threads, size_t count, parallel_work *work, void *con
 /* While set, every loop stops early and fails with ECANCELED: other work has already failed. */
 void parallel_set_cancelled(bool cancelled);
 int parallel_check_cancelled(struct error *err); /* for work that runs long */
+int fail_cancelled(struct error *err);
+
+/* Gives a child's wait status. Cancelling kills the child. */
+int parallel_await_process(pid_t child);
 
 /* One piece of work beside the caller's: `scoped(task_drop) struct task task = {0};` */
 typedef int task_work(void *context, struct error *err);

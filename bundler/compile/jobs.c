@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "base/report.h"
 #include "compile/toolchain.h"
+#include "compile/toolkit.h"
 
 static const char *const toolchain_packages[] = {
     "bash",           "coreutils",       "sysroot_*",       "gcc_impl_*", "gxx_impl_*",  "nccl",
@@ -140,13 +141,57 @@ static bool is_ready(const struct job *job)
     return !job->made.file;
 }
 
+static void runner_init(struct runner *runner, const struct supply *supply, const struct lock *lock)
+{
+    *runner = (struct runner){0};
+    build_root_init(&runner->whole, supply, "the manifest's kernels", *lock);
+    build_root_init(&runner->toolchain_only, supply, "the operators and the self-test",
+                    lock_narrow(lock, ENV_BUILD, toolchain_packages));
+}
+
+static void job_look_up(struct runner *runner, struct job *job)
+{
+    struct attempt attempt = attempt_of(runner, job);
+    struct result result;
+    if (!store_lookup(attempt.root->supply->store, AREA_OBJECTS, &attempt.key, &result))
+        return;
+    const struct stored_file *output = result_find(&result, job->output);
+    if (output && output->type == FILE_REGULAR)
+        job->made = content_of_stored(&result, output);
+}
+
+package_refs jobs_survey(const struct supply *supply, const struct lock *lock, const job_list *jobs)
+{
+    struct runner runner;
+    runner_init(&runner, supply, lock);
+    /* A link is planned before its objects, and programs link libraries. */
+    for (bool found = true; found;) {
+        found = false;
+        list_each (job, jobs) {
+            if (!is_ready(*job))
+                continue;
+            job_look_up(&runner, *job);
+            found |= (*job)->made.file != NULL;
+        }
+    }
+    const struct build_root *needed = NULL;
+    list_each (job, jobs)
+        if (!(*job)->made.file && needed != &runner.whole)
+            needed = (*job)->needs_only_toolchain ? &runner.toolchain_only : &runner.whole;
+    if (!needed)
+        return (package_refs){0};
+    package_refs packages = lock_select(&needed->lock, PACKAGE_CONDA, ENV_BUILD);
+    struct toolkit toolkit = toolkit_of_lock(lock);
+    list_each (archive, &toolkit.archives)
+        list_push(&packages, *archive);
+    return packages;
+}
+
 int jobs_run(const struct supply *supply, const struct lock *lock, const job_list *jobs,
              struct error *err)
 {
-    struct runner runner = {0};
-    build_root_init(&runner.whole, supply, "the manifest's kernels", *lock);
-    build_root_init(&runner.toolchain_only, supply, "the operators and the self-test",
-                    lock_narrow(lock, ENV_BUILD, toolchain_packages));
+    struct runner runner;
+    runner_init(&runner, supply, lock);
     do {
         runner.ready.count = 0;
         list_each (job, jobs)

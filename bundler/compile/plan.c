@@ -63,17 +63,21 @@ static void companions_add(const job_list *jobs, const struct lock *lock, struct
                         IMAGE_METADATA_DIR "/selftest");
 }
 
-int compile_all(const struct supply *supply, const struct manifest *manifest,
-                const struct lock *lock, struct tree *tree, struct error *err)
+int compile_plan(const struct manifest *manifest, job_list *jobs, struct error *err)
 {
     /* The user's come first: they are the ones that fail, and often the slowest. */
-    job_list jobs = {0};
     list_each (kernel, &manifest->kernels)
-        if (plan_kernel(manifest, kernel, &jobs, err) < 0)
+        if (plan_kernel(manifest, kernel, jobs, err) < 0)
             return fail_context(err, "%s", manifest_where(manifest, kernel->line));
-    if (plan_own_programs(manifest, &jobs, err) < 0 || jobs_run(supply, lock, &jobs, err) < 0)
+    return plan_own_programs(manifest, jobs, err);
+}
+
+int compile_all(const struct supply *supply, const struct lock *lock, const job_list *jobs,
+                struct tree *tree, struct error *err)
+{
+    if (jobs_run(supply, lock, jobs, err) < 0)
         return -1;
-    list_each (each, &jobs) {
+    list_each (each, jobs) {
         const struct job *job = *each;
         if (job->image_path)
             tree_add(tree, (struct entry){.path = job->image_path,
@@ -82,6 +86,6 @@ int compile_all(const struct supply *supply, const struct manifest *manifest,
                                           .owner = job->owner,
                                           .content = job->made});
     }
-    companions_add(&jobs, lock, tree);
+    companions_add(jobs, lock, tree);
     return 0;
 }

@@ -6,9 +6,11 @@
 #include "compile/jobs.h"
 #include "manifest/manifest.h"
 
+int compile_plan(const struct manifest *manifest, job_list *jobs, struct error *err);
+
 /* Adds the compiled programs, with the headers and Python modules that go with them. */
-int compile_all(const struct supply *supply, const struct manifest *manifest,
-                const struct lock *lock, struct tree *tree, struct error *err);
+int compile_all(const struct supply *supply, const struct lock *lock, const job_list *jobs,
+                struct tree *tree, struct error *err);
 
 /* The cubins and PTX that target.gpus asks for. */
 typedef LIST(struct gpu_code) gpu_code_list;
@@ -17,7 +19,7 @@ gpu_code_list compiled_gpu_code(const gpu_target_list *targets);
 /* Ahead of gcc's own: a package may need symbols that only the image's newer libstdc++ has. */
 #define LINK_IMAGE_LIBRARIES "-L" IMAGE_PREFIX "/lib"
 
-/* The parts of compile_all. */
+/* The parts of compile_plan. */
 int plan_own_programs(const struct manifest *manifest, job_list *jobs, struct error *err);
 int plan_kernel(const struct manifest *manifest, const struct kernel *kernel, job_list *jobs,
                 struct error *err);

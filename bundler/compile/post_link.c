@@ -40,12 +40,16 @@ static int script_run(const struct post_link *job, const struct package *package
     report_step("Running the post-link script of %s", package->name);
     if (step_prepare(&step, job->store, package->name, &job->key, NULL, err) < 0)
         return -1;
-    if (step_run(&step, text_format("the post-link script of %s", package->name), err) < 0)
-        return fail_hint(err,
-                         "scripts run with no network, and cannot change files of %s and more; "
-                         "choose a version of %s that needs neither",
-                         text_size(LARGE_FILE_SIZE), package->name);
-    return 0;
+    int exit_code = sandbox_run(&step, err);
+    if (exit_code <= 0)
+        return exit_code;
+    step_fail(&step, text_format("the post-link script of %s", package->name), exit_code, err);
+    if (err->hint)
+        return -1;
+    return fail_hint(err,
+                     "scripts run with no network, and cannot change files of %s and more; "
+                     "choose a version of %s that needs neither",
+                     text_size(LARGE_FILE_SIZE), package->name);
 }
 
 static bool is_unchanged(const struct entry *entry, const char *path, const struct stat *status)

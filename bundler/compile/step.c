@@ -1,12 +1,15 @@
 /* Running one step in a root, and saying why it failed. */
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/files.h"
 #include "base/version.h"
 #include "compile/root.h"
 
 #define LARGEST_LOG (64 * MIB)
+#define NEARLY_FULL (4 * MIB)
 enum {
     SHOWN_LINES = 6,
     LONGEST_SHOWN_LINE = 400,
@@ -17,18 +20,20 @@ static const char *const error_marks[] = {
     "error:", "error #", "Error:", "fatal ", "undefined reference", "cannot find -l",
 };
 
+#define MEMORY_HINT "it was killed for lack of memory: lower --jobs, or build on a larger machine"
+#define SPACE_HINT                                                                                 \
+    "free some space in the store (`bundle cache clean`), or move it with BUNDLE_CACHE"
+
 /* Causes that a log shows and the user can act on. */
 static const struct {
     const char *mark, *hint;
 } known_causes[] = {
-    {"Killed signal",
-     "the compiler was killed for lack of memory: lower --jobs, or build on a larger machine"},
-    {"died due to signal 9",
-     "the compiler was killed for lack of memory: lower --jobs, or build on a larger machine"},
-    {"No space left on device",
-     "free some space in the store (`bundle cache clean`), or move it with BUNDLE_CACHE"},
+    {"Killed signal", MEMORY_HINT},
+    {"died due to signal 9", MEMORY_HINT},
+    {"No space left on device", SPACE_HINT},
+    {"Disk quota exceeded", SPACE_HINT},
     {"cannot find -l", "add the package that has this library to packages.conda"},
-    {"No such file or directory",
+    {"compilation terminated",
      "a step sees only its own sources and the locked packages: name "
      "the header's directory in `include`, or its package in packages.build"},
 };
@@ -56,6 +61,14 @@ static const char *log_excerpt(const char *log)
     return excerpt;
 }
 
+/* The log is on the same disk, so it may lack the very line that says this. */
+static bool disk_is_full(const char *path)
+{
+    struct statvfs disk;
+    return statvfs(path, &disk) == 0 && disk.f_blocks &&
+           (uint64_t)disk.f_bavail * disk.f_frsize < NEARLY_FULL;
+}
+
 int step_fail(const struct sandbox *step, const char *what, int exit_code, struct error *err)
 {
     const char *log = file_read(step->log_path, LARGEST_LOG, NULL, err);
@@ -63,8 +76,14 @@ int step_fail(const struct sandbox *step, const char *what, int exit_code, struc
         log = "";
     fail(err, "%s failed with status %d%s\n  full log: %s", what, exit_code, log_excerpt(log),
          step->log_path);
+    if (disk_is_full(step->log_path)) {
+        err->code = ENOSPC;
+        err->message =
+            text_format("%s\n  the store's disk is full: %s", err->message, strerror(ENOSPC));
+        return fail_hint(err, SPACE_HINT);
+    }
     if (exit_code == 128 + SIGKILL)
-        return fail_hint(err, "%s", known_causes[0].hint);
+        return fail_hint(err, MEMORY_HINT);
     for (size_t i = 0; i < COUNT_OF(known_causes); i++)
         if (strstr(log, known_causes[i].mark))
             return fail_hint(err, "%s", known_causes[i].hint);

@@ -6,7 +6,6 @@
 
 #define DEFAULT_GLIBC "2.28"
 
-
 enum {
     OLDEST_DRIVER_BRANCH = 100,
     MOST_DRIVER_PARTS = 3,

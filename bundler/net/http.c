@@ -26,8 +26,7 @@ struct session {
     struct transfer *transfers;
     size_t count, started, finished;
     struct transfer *slots[MOST_AT_ONCE]; /* running, or waiting for a retry */
-    download_listener *arrived;
-    void *context;
+    struct download_watch watch;
 };
 
 static int seconds_setting(const char *name, double *seconds, struct error *err)
@@ -102,7 +101,8 @@ static int attempt_conclude(struct session *session, struct transfer *transfer, 
             session->slots[i] = NULL;
     session->finished++;
     size_t index = transfer - session->transfers;
-    return session->arrived ? session->arrived(session->context, index, err) : 0;
+    const struct download_watch *watch = &session->watch;
+    return watch->arrived ? watch->arrived(watch->context, index, err) : 0;
 }
 
 static int slots_fill(struct session *session, struct error *err)
@@ -150,6 +150,8 @@ static int stalled_collect(struct session *session, double now, struct error *er
 
 static int session_step(struct session *session, struct error *err)
 {
+    if (session->watch.abandoned && *session->watch.abandoned)
+        return fail_cancelled(err);
     if (slots_fill(session, err) < 0)
         return -1;
     CURLMcode code = curl_multi_poll(session->multi, NULL, 0, POLL_MILLISECONDS, NULL);
@@ -161,8 +163,8 @@ static int session_step(struct session *session, struct error *err)
     return ended_collect(session, err) < 0 ? -1 : stalled_collect(session, now, err);
 }
 
-static int transfers_run(struct transfer *transfers, size_t count, download_listener *arrived,
-                         void *context, struct error *err)
+static int transfers_run(struct transfer *transfers, size_t count, struct download_watch watch,
+                         struct error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, curl_start);
@@ -171,8 +173,7 @@ static int transfers_run(struct transfer *transfers, size_t count, download_list
                                                    .retry_seconds = DEFAULT_RETRY_SECONDS,
                                                    .transfers = transfers,
                                                    .count = count,
-                                                   .arrived = arrived,
-                                                   .context = context};
+                                                   .watch = watch};
     if (seconds_setting("BUNDLE_STALL_TIMEOUT", &session.stall_seconds, err) < 0 ||
         seconds_setting("BUNDLE_RETRY_WAIT", &session.retry_seconds, err) < 0)
         return -1;
@@ -182,13 +183,14 @@ static int transfers_run(struct transfer *transfers, size_t count, download_list
     return 0;
 }
 
-int http_download(const struct download *downloads, size_t count, download_listener *arrived,
-                  void *context, struct error *err)
+const char *http_verb(const char *url)
 {
-    uint64_t total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += downloads[i].size;
-    scoped(progress_drop) struct progress *progress = progress_new("Downloading", total);
+    return text_starts(url, "file:") ? "Copying" : "Downloading";
+}
+
+int http_download(const struct download *downloads, size_t count,
+                  const struct download_watch *watch, struct error *err)
+{
     struct transfer *transfers = keep_array(struct transfer, count);
     for (size_t i = 0; i < count; i++)
         transfers[i] = (struct transfer){.url = downloads[i].url,
@@ -196,8 +198,8 @@ int http_download(const struct download *downloads, size_t count, download_liste
                                          .size = downloads[i].size,
                                          .size_limit = DOWNLOAD_SIZE_LIMIT,
                                          .sha256 = &downloads[i].sha256,
-                                         .progress = progress};
-    return transfers_run(transfers, count, arrived, context, err);
+                                         .progress = watch->progress};
+    return transfers_run(transfers, count, *watch, err);
 }
 
 static int get_finish(const struct transfer *transfer, const char *to_path,
@@ -217,14 +219,14 @@ static int get_finish(const struct transfer *transfer, const char *to_path,
 int http_get(const char *url, const char *to_path, uint64_t size_limit,
              struct http_validators *validators, struct error *err)
 {
-    scoped(progress_drop) struct progress *progress = progress_new("Downloading", 0);
+    scoped(progress_drop) struct progress *progress = progress_new(http_verb(url), 0);
     struct transfer transfer = {.url = url,
                                 .path = text_format("%s.%d.partial", to_path, (int)gettid()),
                                 .size_limit = size_limit,
                                 .known = validators,
                                 .progress = progress};
     janitor_add(transfer.path);
-    int outcome = transfers_run(&transfer, 1, NULL, NULL, err);
+    int outcome = transfers_run(&transfer, 1, (struct download_watch){0}, err);
     if (outcome == 0)
         outcome = get_finish(&transfer, to_path, validators, err);
     else if (err->code == ENOENT && !transfer.attempt.refusal.message)
@@ -237,7 +239,7 @@ int http_get(const char *url, const char *to_path, uint64_t size_limit,
 int http_size(const char *url, uint64_t *size, struct error *err)
 {
     struct transfer transfer = {.url = url};
-    if (transfers_run(&transfer, 1, NULL, NULL, err) < 0)
+    if (transfers_run(&transfer, 1, (struct download_watch){0}, err) < 0)
         return -1;
     *size = transfer.size;
     return 0;

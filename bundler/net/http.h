@@ -2,10 +2,12 @@
 #ifndef BUNDLE_NET_HTTP_H
 #define BUNDLE_NET_HTTP_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/digest.h"
+#include "base/report.h"
 
 /* What lets a server answer "unchanged". Members may be NULL. */
 struct http_validators {
@@ -39,9 +41,19 @@ struct download {
 /* Told of each download once it is whole and has the right hash. Returning -1 ends them all. */
 typedef int download_listener(void *context, size_t index, struct error *err);
 
-/* Several at a time, started in the given order, under one progress bar. */
-int http_download(const struct download *downloads, size_t count, download_listener *arrived,
-                  void *context, struct error *err);
+struct download_watch {
+    download_listener *arrived;
+    void *context;
+    struct progress *progress;
+    const atomic_bool *abandoned; /* another thread sets it to end them all, with ECANCELED */
+};
+
+/* Several at a time, started in the given order. */
+int http_download(const struct download *downloads, size_t count,
+                  const struct download_watch *watch, struct error *err);
+
+/* "Downloading", or "Copying" from a directory. */
+const char *http_verb(const char *url);
 
 /* Without user, password and /t/TOKEN/: the only form that may be printed or stored. */
 const char *url_without_secrets(const char *url);

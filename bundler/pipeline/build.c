@@ -8,6 +8,7 @@
 #include "pipeline/build.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
 #include "audit/audit.h"
 #include "base/output.h"
@@ -38,9 +39,12 @@ struct build {
     const struct project *project;
     const struct build_request *request;
     struct build_report *report;
+    job_list jobs;
     struct tree packages, compiled;
     struct task compiling, packing;
     struct assembly image;
+    atomic_bool has_failed;
+    struct error failure; /* the first; it stops the other strands, which then fail too */
 };
 
 typedef int stage_work(struct build *build, struct error *err);
@@ -50,16 +54,31 @@ static int stage_run(struct build *build, enum stage stage, stage_work *work, st
     double started = seconds_now();
     int result = work(build, err);
     build->report->seconds[stage] += seconds_now() - started;
-    if (result < 0)
+    if (result < 0 && !atomic_exchange(&build->has_failed, true)) {
+        build->failure = *err;
         parallel_set_cancelled(true);
+    }
     return result;
+}
+
+/* The compilers are part of the download only if something has to be compiled. */
+static int plan(struct build *build, struct error *err)
+{
+    const struct project *project = build->project;
+    if (compile_plan(&project->manifest, &build->jobs, err) < 0)
+        return -1;
+    package_refs needed = jobs_survey(&project->supply, &project->lock, &build->jobs);
+    list_each (package, &project->lock.packages)
+        if (package->env & ENV_RUN &&
+            (package->kind == PACKAGE_CONDA || package->kind == PACKAGE_WHEEL))
+            list_push(&needed, package);
+    return supply_announce(&project->supply, &needed, err);
 }
 
 static int compile(struct build *build, struct error *err)
 {
     const struct project *project = build->project;
-    if (compile_all(&project->supply, &project->manifest, &project->lock, &build->compiled, err) <
-        0)
+    if (compile_all(&project->supply, &project->lock, &build->jobs, &build->compiled, err) < 0)
         return -1;
     return extensions_build(&project->supply, &project->manifest, &project->lock,
                             build->request->wheels_dir, &build->compiled, err);
@@ -164,6 +183,8 @@ static int pack(struct build *build, struct error *err)
 
 static int stages_run(struct build *build, struct error *err)
 {
+    if (stage_run(build, STAGE_COMPILE, plan, err) < 0)
+        return -1;
     task_start(&build->compiling, compile_task, build);
     report_step("Installing the packages");
     if (stage_run(build, STAGE_INSTALL, install, err) < 0 ||
@@ -182,14 +203,6 @@ static int stages_run(struct build *build, struct error *err)
     return stage_run(build, STAGE_PACK, pack, err);
 }
 
-/* A strand that was only stopped gives way to the one that failed. */
-static void task_settle(struct task *task, struct error *err)
-{
-    struct error its = {0};
-    if (task_finish(task, &its) < 0 && err->code == ECANCELED)
-        *err = its;
-}
-
 /* Each strand knows only of its own files, but the next trip should bring them all. */
 static void missing_files_list(const struct project *project, struct error *err)
 {
@@ -203,14 +216,18 @@ static void missing_files_list(const struct project *project, struct error *err)
 int build_run(const struct project *project, const struct build_request *request,
               struct build_report *report, struct error *err)
 {
-    if (output_try(request->output, err) < 0)
+    const struct manifest *manifest = &project->manifest;
+    if (output_check_apart(request->output, manifest->path, err) < 0 ||
+        output_check_apart(request->output, manifest->lock_path, err) < 0 ||
+        output_try(request->output, err) < 0)
         return -1;
     for (int attempt = 1;; attempt++) {
         struct build build = {.project = project, .request = request, .report = report};
         if (stages_run(&build, err) == 0)
             return 0;
-        task_settle(&build.compiling, err);
-        task_settle(&build.packing, err);
+        task_drop(&build.compiling);
+        task_drop(&build.packing);
+        *err = build.failure;
         parallel_set_cancelled(false);
         if (err->code == ENETDOWN)
             missing_files_list(project, err);

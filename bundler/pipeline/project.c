@@ -1,6 +1,7 @@
 #include "pipeline/project.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -13,6 +14,17 @@ enum {
     MOST_CONDA_ADJUSTMENTS = 3
 };
 
+/* The strands of a build ask at the same time, and the first answer is remembered. */
+static const char *conda_locate(struct project *project, const struct package *package,
+                                struct error *err)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&mutex);
+    const char *url = conda_package_url(&project->conda, package, err);
+    pthread_mutex_unlock(&mutex);
+    return url;
+}
+
 static int packages_locate(void *context, const package_refs *packages, const char **urls,
                            struct error *err)
 {
@@ -20,8 +32,7 @@ static int packages_locate(void *context, const package_refs *packages, const ch
     for (size_t i = 0; i < packages->count; i++) {
         const struct package *package = packages->items[i];
         urls[i] = toolkit_archive_url(&project->manifest, package);
-        if (package->kind == PACKAGE_CONDA &&
-            !(urls[i] = conda_package_url(&project->conda, package, err)))
+        if (package->kind == PACKAGE_CONDA && !(urls[i] = conda_locate(project, package, err)))
             return -1;
     }
     return pypi_locate(&project->pypi, packages, urls, err);
@@ -145,6 +156,10 @@ int project_open(const char *manifest_path, const struct project_options *option
     if (options->update && options->locked) {
         fail_usage(err, "--update moves the pins that --locked keeps");
         return fail_hint(err, "give only one of them");
+    }
+    if (options->from_dir && !path_is_directory(options->from_dir)) {
+        fail_usage(err, "--from: %s is not a directory", options->from_dir);
+        return fail_hint(err, "name the one that `bundle fetch --to` wrote");
     }
     if (manifest_read(manifest_path, &project->manifest, err) < 0)
         return -1;

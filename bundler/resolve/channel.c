@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "base/platform.h"
 #include "base/process.h"
-#include "net/http.h"
 #include "base/report.h"
+#include "net/http.h"
 
 #define PUBLIC_MIRROR "https://prefix.dev"
 
@@ -47,9 +47,9 @@ static const char *directory_url(const char *path)
 
 static bool has_index(const char *dir)
 {
-    static const char *const indexes[] = {
-        PLATFORM_CONDA_SUBDIR "/repodata.json", PLATFORM_CONDA_SUBDIR "/repodata.json.zst",
-        "noarch/repodata.json", "noarch/repodata.json.zst"};
+    static const char *const indexes[] = {PLATFORM_CONDA_SUBDIR "/repodata.json",
+                                          PLATFORM_CONDA_SUBDIR "/repodata.json.zst",
+                                          "noarch/repodata.json", "noarch/repodata.json.zst"};
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         if (path_exists(path_join(dir, indexes[i])))
             return true;

@@ -349,7 +349,11 @@ void rules_warn(const struct manifest *manifest, const struct stack *stack)
             "constraints were checked, not gcc, the GPUs or the driver",
             manifest_where(manifest, manifest->versions.cuda.line), stack->cuda,
             cuda_release_newest()->series);
-    if (!stack->ptx_loads) ptx_warn(manifest, stack);
-if (stack->python && !manifest->versions.python.text && !text_equal(stack->python_series, DEFAULT_PYTHON))
-report_note("the image gets Python %s, not the default " DEFAULT_PYTHON ", to suit its packages or the lock; versions.python chooses one", stack->python_series);
+    if (!stack->ptx_loads)
+        ptx_warn(manifest, stack);
+    if (stack->python && !manifest->versions.python.text &&
+        !text_equal(stack->python_series, DEFAULT_PYTHON))
+        report_note("the image gets Python %s, not the default " DEFAULT_PYTHON
+                    ", to suit its packages or the lock; versions.python chooses one",
+                    stack->python_series);
 }

@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/janitor.h"
+#include "base/parallel.h"
 #include "base/process.h"
 #include "base/version.h"
 #include "sandbox/enter.h"
@@ -115,8 +115,9 @@ static int plan_run(struct entry_plan *plan, struct error *err)
 
     if (!sandbox->log_path)
         signals_hand_over(sandbox, child);
-    int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    int status = parallel_await_process(child);
+    if (status != 0 && parallel_check_cancelled(err) < 0)
+        return -1;
     if (plan->failure->code)
         return fail_to_enter(sandbox, plan->failure, err);
     return process_exit_code(status);

@@ -19,6 +19,10 @@ struct store {
     pthread_cond_t claim_ended;
     struct map claims; /* by this process's threads */
     bool has_scratch;
+
+    /* Downloads whose total has been said, by hash. Set before the threads that make them start. */
+    struct map announced;
+    struct progress *announced_progress;
 };
 
 const char *area_name(enum store_area area);

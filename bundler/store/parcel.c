@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "resolve/channel.h"
 #include "resolve/toolkit_layout.h"
 #include "store/layout.h"
 #include "store/unpack.h"
-#include "resolve/channel.h"
 
 /* Part of the key of every unpacked package: change it when what we write of one changes. */
 #define UNPACK_FORMAT "unpacked 1"
@@ -63,8 +63,10 @@ static const char *host_path(const struct supply *supply, const char *path)
 static bool found_in_channel_dir(const struct supply *supply, struct parcel *parcel, bool trusting)
 {
     const struct package *package = parcel->package;
-    const char *dir = package->channel ? channel_directory(supply->manifest_dir, package->channel) : NULL;
- return dir && found_at(parcel, path_join(path_join(dir, package->subdir), package->file), trusting);
+    const char *dir =
+        package->channel ? channel_directory(supply->manifest_dir, package->channel) : NULL;
+    return dir &&
+           found_at(parcel, path_join(path_join(dir, package->subdir), package->file), trusting);
 }
 
 int parcel_find_file(const struct supply *supply, struct parcel *parcel, bool trusting,
@@ -131,6 +133,12 @@ void parcel_find_unpacked(struct store *store, struct parcel *parcel)
 {
     struct digest key = unpacked_key(parcel->package);
     parcel->unpacked = store_lookup(store, AREA_PACKAGES, &key, &parcel->result);
+}
+
+bool parcel_seems_unpacked(const struct store *store, const struct parcel *parcel)
+{
+    struct digest key = unpacked_key(parcel->package);
+    return path_exists(store_path(store, store_name(AREA_PACKAGES, &key)));
 }
 
 static int contents_make(void *context, const char *dir, stored_files *files, struct error *err)

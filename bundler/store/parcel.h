@@ -2,6 +2,8 @@
 #ifndef BUNDLE_STORE_PARCEL_H
 #define BUNDLE_STORE_PARCEL_H
 
+#include <stdatomic.h>
+
 #include "store/supply.h"
 
 struct parcel {
@@ -23,11 +25,21 @@ int parcel_find_file(const struct supply *supply, struct parcel *parcel, bool tr
 void parcel_find_unpacked(struct store *store, struct parcel *parcel);
 int parcel_unpack(struct store *store, struct parcel *parcel, struct error *err);
 
+/* A quick guess, which reads no file. */
+bool parcel_seems_unpacked(const struct store *store, const struct parcel *parcel);
+
 /* Told of each parcel as soon as it has its `path`. Returning -1 ends the delivery. */
 typedef int parcel_listener(void *context, struct parcel *parcel, struct error *err);
 
-/* Downloads them from their `url`, unless another process is already doing so. Largest first. */
+/* Says their number and size now; whichever calls download them then share one progress bar. */
+void parcels_announce(struct store *store, const parcel_list *parcels);
+
+/*
+ * Downloads them from their `url`, unless another process is already doing so. Largest first.
+ * Another thread may set `abandoned`.
+ */
 int parcels_download(const struct supply *supply, const parcel_list *parcels,
-                     parcel_listener *arrived, void *context, struct error *err);
+                     parcel_listener *arrived, void *context, const atomic_bool *abandoned,
+                     struct error *err);
 
 #endif

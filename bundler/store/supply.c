@@ -24,7 +24,7 @@ struct order {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     parcel_list ready; /* to be unpacked */
-    bool failed;
+    atomic_bool failed;
     struct error error; /* the first */
 };
 
@@ -93,16 +93,22 @@ static int absent_locate(const struct order *order, struct error *err)
     return 0;
 }
 
+/* NULL if the order already has that file. */
+static struct parcel *parcel_add(struct order *order, const struct package *package)
+{
+    if (parcel_of(order, package))
+        return NULL;
+    struct parcel *parcel = keep(sizeof *parcel);
+    parcel->package = package;
+    map_put(&order->by_hash, digest_hex(&package->sha256), parcel);
+    list_push(&order->parcels, parcel);
+    return parcel;
+}
+
 static int order_prepare(struct order *order, const package_refs *packages, struct error *err)
 {
-    list_each (package, packages) {
-        if (parcel_of(order, *package))
-            continue;
-        struct parcel *parcel = keep(sizeof *parcel);
-        parcel->package = *package;
-        map_put(&order->by_hash, digest_hex(&(*package)->sha256), parcel);
-        list_push(&order->parcels, parcel);
-    }
+    list_each (package, packages)
+        parcel_add(order, *package);
     list_sort(&order->parcels, larger_first);
     if (parallel_for(order->parcels.count, parcel_survey, order, err) < 0)
         return -1;
@@ -129,15 +135,13 @@ static int order_fail(struct order *order, const struct error *err)
 
 static int ready_add(void *context, struct parcel *parcel, struct error *err)
 {
+    (void)err;
     struct order *order = context;
     pthread_mutex_lock(&order->mutex);
     list_push(&order->ready, parcel);
-    bool failed = order->failed;
-    if (failed)
-        *err = order->error;
     pthread_cond_signal(&order->changed);
     pthread_mutex_unlock(&order->mutex);
-    return failed ? -1 : 0;
+    return 0;
 }
 
 /* Waits for one; NULL after a failure. The largest, so that the threads finish together. */
@@ -162,7 +166,7 @@ static struct parcel *ready_take(struct order *order)
 static int absent_download(void *context, struct error *err)
 {
     struct order *order = context;
-    if (parcels_download(order->supply, &order->absent, ready_add, order, err) < 0)
+    if (parcels_download(order->supply, &order->absent, ready_add, order, &order->failed, err) < 0)
         return order_fail(order, err);
     return 0;
 }
@@ -223,4 +227,27 @@ int supply_check_offline(const struct supply *supply, const package_refs *packag
 {
     struct order order = order_new(supply, GOAL_CHECK);
     return supply->offline ? order_prepare(&order, packages, err) : 0;
+}
+
+int supply_announce(const struct supply *supply, const package_refs *packages, struct error *err)
+{
+    struct order order = order_new(supply, GOAL_CHECK);
+    parcel_list due = {0};
+    list_each (package, packages) {
+        struct parcel *parcel = parcel_add(&order, *package);
+        if (!parcel || supply->offline || parcel_seems_unpacked(supply->store, parcel))
+            continue;
+        if (parcel_find_file(supply, parcel, true, err) < 0)
+            return -1;
+        if (parcel->path)
+            continue;
+        list_push(&due, parcel);
+        if ((*package)->kind == PACKAGE_CONDA) /* locating a wheel takes a download of its own */
+            list_push(&order.absent, parcel);
+    }
+    if (order.absent.count && absent_locate(&order, err) < 0)
+        return -1;
+    if (due.count)
+        parcels_announce(supply->store, &due);
+    return 0;
 }

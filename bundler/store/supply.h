@@ -31,6 +31,9 @@ int supply_files(const struct supply *supply, const package_refs *packages, cons
 int supply_unpacked(const struct supply *supply, const package_refs *packages,
                     struct result *results, struct error *err);
 
+/* Says one total for what later calls will download of these. Not safe beside other threads. */
+int supply_announce(const struct supply *supply, const package_refs *packages, struct error *err);
+
 /* Fails as an offline supply_files would, without reading a file. Does nothing online. */
 int supply_check_offline(const struct supply *supply, const package_refs *packages,
                          struct error *err);

@@ -155,4 +155,36 @@ def test_an_output_that_cannot_be_written_is_refused_before_any_download(project
     result = project.run("build", project.manifest, "-o", "missing/out.tar")
     assert result.returncode == 1
     assert "create missing first" in result.stderr
-    assert "Downloading" not in result.stderr
+    assert "Copying" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["tiny.toml", "tiny.lock"])
+def test_the_output_cannot_replace_the_manifest_or_its_lock(project, name):
+    result = project.run("build", project.manifest, "-o", name)
+    assert result.returncode == 2
+    assert "would destroy the input" in result.stderr
+    assert "cuda" in (project.dir / name).read_text()
+
+
+def test_a_failed_strand_ends_a_running_step_of_the_other(tiny):
+    script = "[[ -e $PREFIX/bin/nvcc ]] && sleep 1000; sleep 0.5; cat /absent"
+    tiny.publish(Package("data", files={"bin/.data-post-link.sh": script}))
+    result = tiny.try_build(MANIFEST, files={"add.cu": ""}, timeout=100)
+    assert "the post-link script of data failed with status 1" in result.stderr
+    assert "fix: scripts run with no network" in result.stderr
+    assert leftovers(tiny) == []
+
+
+def test_a_step_that_fills_the_disk_is_told_so_although_its_log_is_lost(tiny):
+    script = 'head -c 100M /dev/zero > "$PREFIX/big" 2> /dev/null'
+    tiny.publish(Package("data", files={"bin/.data-post-link.sh": script}))
+    tiny.write('[packages]\nconda = ["data"]')
+    script = """
+        mkdir disk; mount -t tmpfs -o size=60m tmpfs disk; cp -a "$BUNDLE_CACHE" disk/cache
+        BUNDLE_CACHE=$PWD/disk/cache "$0" build tiny.toml
+    """
+    command = ["unshare", "-Urm", "sh", "-c", script, BUNDLE]
+    options = {"env": environment(tiny), "cwd": tiny.dir, "capture_output": True, "text": True}
+    result = subprocess.run(command, **options)
+    assert "the store's disk is full" in result.stderr
+    assert "fix: free some space" in result.stderr

@@ -253,3 +253,12 @@ def test_absence_and_size(depot, tmp_path):
         assert depot.run("get", f"{base}/nothing", tmp_path / "x", 99).stdout.startswith("absent")
         size = depot.run("size", f"{base}/linux-64/{PACKAGE.file_name}").stdout
         assert int(size) == len(PACKAGE.archive)
+
+
+def test_a_bad_archive_ends_the_other_downloads(depot):
+    bad = Package("bad", files={"../outside": "x"})
+    depot.publish(PACKAGE, bad)
+    depot.server.misbehave(f"*{PACKAGE.file_name}", servers.stall(after=100))
+    result = depot.supply(PACKAGE, bad, env={"BUNDLE_STALL_TIMEOUT": 0})
+    assert result.returncode == 1
+    assert "../outside" in result.stderr
