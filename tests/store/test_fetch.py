@@ -75,7 +75,7 @@ def test_all_that_is_missing_is_listed_at_once(tiny, server):
 
 
 def test_directory_channel_serves_offline(tiny, server):
-    tiny.write('[packages]\nchannels = ["./www/conda-forge"]')
+    tiny.write('[packages]\nchannels = ["./mirror/conda-forge"]')
     tiny.run("lock", tiny.manifest, check=True)
     assert fetch(tiny, "--offline")["copied_files"] == len(locked_files(tiny))
 
