@@ -116,7 +116,7 @@ test: ## the tests, but for the next two groups
 test-engines: ## load and run an image in Docker, Podman and Apptainer
 	@$(NEED) site python test engines
 	$(SUBMAKE) $(BUILD)/bundle $(BUILD)/bundle-site build/venv.done
-	$(PYTEST) -m 'engines and not frameworks'
+	$(PYTEST) -n 2 --dist loadfile tests/engines
 
 test-frameworks: ## build the PyTorch, DeepSpeed and Paddle images (tens of GB)
 	@$(NEED) python test
