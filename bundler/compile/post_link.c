@@ -19,6 +19,7 @@ struct post_link {
     struct store *store;
     const struct tree *tree;
     package_refs packages;
+    bool is_for_image; /* the build roots run the same scripts again, quietly */
     struct digest key;
     struct sandbox root;
     const char *written_dir;
@@ -37,7 +38,8 @@ static int script_run(const struct post_link *job, const struct package *package
                   text_format("PKG_VERSION=%s", package->version),
                   text_format("PKG_BUILDNUM=%d", package->build_number));
     text_list_add(&step.argv, "bash", script_path(package));
-    report_step("Running the post-link script of %s", package->name);
+    if (job->is_for_image)
+        report_step("Running the post-link script of %s", package->name);
     if (step_prepare(&step, job->store, package->name, &job->key, NULL, err) < 0)
         return -1;
     int exit_code = sandbox_run(&step, err);
@@ -71,7 +73,7 @@ static int change_collect(void *context, const char *relative, const struct stat
     const struct entry *entry = map_get(&job->tree->by_path, inside);
     if (text_equal(inside, MESSAGES_PATH) && S_ISREG(status->st_mode)) {
         const char *message = file_read(path, MIB, NULL, err);
-        if (message && *message)
+        if (message && *message && job->is_for_image)
             report_note("from a post-link script: %s", text_trim(message));
         return 0;
     }
@@ -145,7 +147,7 @@ static int changes_apply(struct tree *tree, const struct result *changes, struct
 int post_link_run(struct store *store, const struct lock *lock, enum environment env,
                   struct tree *tree, struct error *err)
 {
-    struct post_link job = {.store = store, .tree = tree};
+    struct post_link job = {.store = store, .tree = tree, .is_for_image = env == ENV_RUN};
     package_refs packages = lock_select(lock, PACKAGE_CONDA, env);
     list_each (package, &packages)
         if (tree_find(tree, script_path(*package)))
@@ -153,7 +155,7 @@ int post_link_run(struct store *store, const struct lock *lock, enum environment
     if (job.packages.count == 0)
         return 0;
 
-    job.key = tree_step_key("post-link", tree);
+    job.key = tree_step_key(job.is_for_image ? "post-link" : "post-link in a build root", tree);
     struct result changes;
     if (store_result(store, AREA_DERIVED, &job.key, post_link_make, &job, &changes, err) < 0)
         return -1;
