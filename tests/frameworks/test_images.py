@@ -90,9 +90,9 @@ print(os.path.exists(_build("launcher", "launcher.c", str(stubs), *arguments)))
 """
 
 
-def assert_self_test_passes(image):
+def assert_self_test_imports(image, module):
     checks = json.loads(image.inside(*SELF_TEST))["checks"]
-    assert {check["name"]: check["status"] for check in checks}["image.imports"] == "pass"
+    assert {check["name"]: check["status"] for check in checks}[f"image.imports.{module}"] == "pass"
 
 
 def assert_torch_loads_only_the_stacks_libraries(image):
@@ -115,7 +115,7 @@ class TestPytorch(CompilesAtRunTime):
     image = image_fixture("pytorch", shipped("pytorch"))
 
     def test_it_is_the_cuda_build_and_uses_the_stacks_libraries(self, image):
-        assert_self_test_passes(image)
+        assert_self_test_imports(image, "torch")
         assert image.python("import torch; print(torch.version.cuda)") == "12.9"
         assert_torch_loads_only_the_stacks_libraries(image)
 
@@ -143,7 +143,7 @@ class TestDeepspeed:
     image = image_fixture("deepspeed", shipped("deepspeed"))
 
     def test_its_loader_returns_the_op_with_no_compiler(self, image):
-        assert_self_test_passes(image)
+        assert_self_test_imports(image, "deepspeed.ops.adam.fused_adam_op")
         assert image.python(LOAD_FUSED_ADAM) == "deepspeed.ops.adam.fused_adam_op True"
 
     def test_the_op_is_the_gpu_one(self, image):
@@ -182,8 +182,18 @@ class TestPaddle:
     image = image_fixture("paddle", shipped("paddle"), place_paddle_sources)
 
     def test_the_custom_operator_agrees_with_paddle_and_nccl_loads(self, image):
-        assert_self_test_passes(image)
+        assert_self_test_imports(image, "swiglu_ops")
         assert image.python(RUN_PADDLE_OPERATOR) == "True True"
 
     def test_imports_under_any_uid(self, image):
         assert image.python_as_stranger("import os, paddle; print(os.getuid())") == str(STRANGER)
+
+    def test_a_second_compile_gives_the_same_wheel(self, image):
+        (wheel,) = (image.dir / "wheels").iterdir()
+        first = wheel.read_bytes()
+        (image.dir / "paddle/unused").write_text(str(image.dir))
+        assert "Building ./paddle" in image.build().said
+        assert wheel.read_bytes() == first
+        with zipfile.ZipFile(wheel) as archive:
+            modules = [name for name in archive.namelist() if "/" not in name]
+        assert modules == ["swiglu_ops.py", "swiglu_ops_pd_.so"]

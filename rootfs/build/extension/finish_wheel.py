@@ -38,6 +38,8 @@ def add_paddle_api(directory: Path) -> None:
     paddle_build = sys.modules.get(PADDLE_BUILD_MODULE)
     if paddle_build is None or paddle_build.CustomOpInfo.instance().empty():
         return
+    for leftover in [*directory.rglob("*.o"), *directory.glob("version.txt")]:
+        leftover.unlink()  # it compiles in the directory that becomes the wheel
     for library in sorted(directory.glob("*.so")):
         module = library.with_suffix(".py")
         if not module.exists():
