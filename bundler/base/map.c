@@ -5,6 +5,10 @@
 
 #include "base/memory.h"
 
+enum {
+    FIRST_CAPACITY = 16
+};
+
 struct map_slot {
     const char *key;
     const void *value;
@@ -29,7 +33,7 @@ static struct map_slot *slot_find(const struct map *map, const char *key)
 static void map_grow(struct map *map)
 {
     struct map old = *map;
-    map->capacity = old.capacity ? 2 * old.capacity : 16;
+    map->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
     map->slots = keep_array(struct map_slot, map->capacity);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].key)
@@ -48,4 +52,16 @@ void map_put(struct map *map, const char *key, const void *value)
     struct map_slot *slot = slot_find(map, key);
     map->count += !slot->key;
     *slot = (struct map_slot){key, value};
+}
+
+void map_reset(struct map *map, size_t count)
+{
+    size_t capacity = FIRST_CAPACITY;
+    while (capacity <= 2 * count)
+        capacity *= 2;
+    if (capacity > map->capacity)
+        *map = (struct map){.slots = keep_array(struct map_slot, capacity), .capacity = capacity};
+    else
+        memset(map->slots, 0, map->capacity * sizeof *map->slots);
+    map->count = 0;
 }

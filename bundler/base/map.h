@@ -15,4 +15,7 @@ void map_put(struct map *map, const char *key, const void *value);
 
 uint64_t map_hash(const char *key); /* FNV-1a */
 
+/* Empties it, with room for `count` keys. It reuses its slots, so no copy of it may be in use. */
+void map_reset(struct map *map, size_t count);
+
 #endif

@@ -4,8 +4,10 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <locale.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
+#include <zstd.h>
 
 #include "base/files.h"
 #include "base/parallel.h"
@@ -20,6 +22,7 @@ enum {
     FREE_ALLOWANCE = 256 * MIB,
     DEFAULT_RATIO = 200,
     ENTRY_COST = 512,
+    WIDE_WINDOW = 64 * MIB, /* only one archive that needs as much is unpacked at a time */
 };
 
 struct unpacking {
@@ -158,23 +161,67 @@ static struct archive *tar_reader_new(void)
     return archive;
 }
 
-static la_ssize_t member_read(struct archive *inner, void *outer, const void **bytes)
+/* A tar inside another archive. */
+struct member {
+    struct archive *outer;
+    bool started, has_wide_window;
+};
+
+/* Decoding takes a window's worth of memory: 8 MiB for most packages, but 128 for PyTorch's. */
+static pthread_mutex_t wide_window_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* By the frame's header, as in RFC 8878; 0 for what is not zstd. */
+static uint64_t zstd_window_size(const unsigned char *bytes, size_t size)
 {
+    enum {
+        DESCRIPTOR_AT = 4,
+        SINGLE_SEGMENT = 0x20,
+        WINDOW_AT = 5,
+        MANTISSA_BITS = 3
+    };
+    uint64_t content_size = ZSTD_getFrameContentSize(bytes, size);
+    if (content_size == ZSTD_CONTENTSIZE_ERROR)
+        return 0;
+    if (bytes[DESCRIPTOR_AT] & SINGLE_SEGMENT)
+        return content_size;
+    return MIN(content_size, KIB << (bytes[WINDOW_AT] >> MANTISSA_BITS));
+}
+
+static void member_start(struct member *member, const void *bytes, size_t size)
+{
+    member->started = true;
+    member->has_wide_window = zstd_window_size(bytes, size) >= WIDE_WINDOW;
+    if (member->has_wide_window)
+        pthread_mutex_lock(&wide_window_mutex);
+}
+
+static void member_drop(struct member *member)
+{
+    if (member->has_wide_window)
+        pthread_mutex_unlock(&wide_window_mutex);
+}
+
+static la_ssize_t member_read(struct archive *inner, void *context, const void **bytes)
+{
+    struct member *member = context;
     size_t size = 0;
     int status;
     do
-        status = archive_read_data_block(outer, bytes, &size, &(la_int64_t){0});
+        status = archive_read_data_block(member->outer, bytes, &size, &(la_int64_t){0});
     while (status == ARCHIVE_OK && size == 0);
+    if (status == ARCHIVE_OK && !member->started)
+        member_start(member, *bytes, size);
     if (status == ARCHIVE_OK || status == ARCHIVE_EOF)
         return status == ARCHIVE_OK ? (la_ssize_t)size : 0;
-    archive_copy_error(inner, outer);
+    archive_copy_error(inner, member->outer);
     return -1;
 }
 
 static int member_unpack(struct unpacking *unpacking, struct archive *outer, struct error *err)
 {
+    scoped(member_drop) struct member member = {.outer = outer};
     scoped(archive_drop) struct archive *inner = tar_reader_new();
-    if (archive_read_open(inner, outer, NULL, member_read, NULL) != ARCHIVE_OK)
+    if (archive_read_open(inner, &member, NULL, member_read, NULL) != ARCHIVE_OK)
         return fail_reading(inner, err);
     return entries_unpack(unpacking, inner, err);
 }

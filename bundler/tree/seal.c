@@ -31,9 +31,10 @@ static void entry_overlay(struct tree *tree, struct entry *earlier, const struct
 /* Into a new array, which leaves copies of the tree as they were. */
 static void merge_repeats(struct tree *tree)
 {
-    struct entry *merged = keep_array(struct entry, tree->entries.count);
-    size_t count = 0;
-    tree->by_path = (struct map){0};
+    /* Room that is never written costs no memory, while growing would copy every entry. */
+    size_t count = 0, capacity = 2 * tree->entries.count;
+    struct entry *merged = keep_array(struct entry, capacity);
+    map_reset(&tree->by_path, tree->entries.count);
     list_each (entry, &tree->entries) {
         struct entry *earlier = map_get(&tree->by_path, entry->path);
         if (earlier) {
@@ -44,7 +45,7 @@ static void merge_repeats(struct tree *tree)
         }
     }
     tree->entries.items = merged;
-    tree->entries.capacity = tree->entries.count;
+    tree->entries.capacity = capacity;
     tree->entries.count = count;
 }
 
@@ -114,6 +115,7 @@ static bool is_the_root(const struct entry *entry, const void *unused)
 
 int tree_seal(struct tree *tree, struct error *err)
 {
+    tree->by_path = (struct map){0}; /* copies of the tree keep the old one */
     for (int round = 0, moved = 1; moved > 0; round++) {
         if (round == MOST_REDIRECTIONS)
             return fail(err, "links to directories are nested more than %d deep", round);
@@ -126,7 +128,7 @@ int tree_seal(struct tree *tree, struct error *err)
     if (add_missing_parents(tree, err) < 0)
         return -1;
     list_sort(&tree->entries, entry_compare);
-    tree->by_path = (struct map){0};
+    map_reset(&tree->by_path, tree->entries.count);
     list_each (entry, &tree->entries)
         map_put(&tree->by_path, entry->path, entry);
     return 0;

@@ -67,8 +67,20 @@ void tree_add_result(struct tree *tree, const struct owner *owner, const char *d
         tree_add_stored(tree, owner, path_join(dir, file->path), result, file);
 }
 
+/* Growing step by step would leave each outgrown array behind in kept memory. */
+static void entries_reserve(struct tree *tree, size_t more)
+{
+    size_t count = tree->entries.count;
+    if (count + more < tree->entries.capacity)
+        return;
+    tree->entries.capacity = 2 * (count + more);
+    struct entry *roomy = keep_array(struct entry, tree->entries.capacity);
+    tree->entries.items = count ? memcpy(roomy, tree->entries.items, count * sizeof *roomy) : roomy;
+}
+
 void tree_add_tree(struct tree *tree, const struct tree *more)
 {
+    entries_reserve(tree, more->entries.count);
     list_each (entry, &more->entries)
         tree_add(tree, *entry);
     list_each (clash, &more->clashes)
@@ -80,6 +92,7 @@ void tree_remove_if(struct tree *tree,
                     const void *context)
 {
     struct tree rest = {0};
+    entries_reserve(&rest, tree->entries.count);
     list_each (entry, &tree->entries)
         if (!unwanted(entry, context))
             tree_add(&rest, *entry);
@@ -95,25 +108,36 @@ const struct entry *tree_find(const struct tree *tree, const char *path)
     return dir ? map_get(&tree->by_path, path_normalize(path_join(dir, path_name(path)))) : NULL;
 }
 
+/* `real` is "" for the root, and has room for the part. */
+static void part_append(char *real, const char *part, size_t length)
+{
+    char *end = strchr(real, '\0'), *last = strrchr(real, '/');
+    *end = '/';
+    *(char *)mempcpy(end + 1, part, length) = '\0';
+    if (text_equal(end, "/."))
+        *end = '\0';
+    else if (text_equal(end, "/.."))
+        *(last ? last : end) = '\0';
+}
+
+/* In place, since a build asks this for most of its files, and more than once. */
 const char *tree_real_path(const struct tree *tree, const char *path)
 {
-    const char *real = "/";
+    char *real = keep(strlen(path) + sizeof "/");
     for (int hops = 0; *(path += strspn(path, "/"));) {
         size_t length = strcspn(path, "/");
-        const char *next = path_normalize(text_format("%s/%.*s", real, (int)length, path));
+        part_append(real, path, length);
         path += length;
-        const struct entry *entry = map_get(&tree->by_path, next);
-        if (!entry || entry->type != FILE_LINK) {
-            real = next;
+        const struct entry *entry = map_get(&tree->by_path, real);
+        if (!entry || entry->type != FILE_LINK)
             continue;
-        }
         if (++hops > MOST_LINK_HOPS)
             return NULL;
-        if (entry->target[0] == '/')
-            real = "/";
+        size_t stays = entry->target[0] == '/' ? 0 : (size_t)(path_name(real) - 1 - real);
         path = text_format("%s%s", entry->target, path);
+        real = memcpy(keep(stays + strlen(path) + sizeof "/"), real, stays);
     }
-    return real;
+    return *real ? real : "/";
 }
 
 const struct entry *tree_resolve(const struct tree *tree, const char *path)
