@@ -31,7 +31,8 @@ static int open_exclusively(const char *path)
 int output_open(struct output *output, const char *path, struct error *err)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    bool means_stream_or_dir = text_equal(path, "-") || text_ends(path, "/");
+    if (means_stream_or_dir || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
         fail_usage(err, "cannot write %s: it is not a regular file", path);
         return fail_hint(err, "name a file to write");
     }

@@ -1,5 +1,6 @@
 /* [[files]]: what is copied from the host into the image. */
 #include "base/files.h"
+#include "base/report.h"
 #include "manifest/section.h"
 
 static int destination_check(const struct section *section, struct setting to)
@@ -15,6 +16,10 @@ static int destination_check(const struct section *section, struct setting to)
             return fail_hint(section->err, "choose another place, such as \"/app\"");
         }
     }
+    if (path_is_under(path_normalize(to.text), "/tmp") ||
+        path_is_under(path_normalize(to.text), "/var/tmp"))
+        report_warning("%s: files.to: Apptainer and `bundle run` show the host's %s in its place",
+                       manifest_where(section->manifest, to.line), to.text);
     return 0;
 }
 

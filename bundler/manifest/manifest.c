@@ -101,6 +101,15 @@ static int manifest_locate(const char *path, struct manifest *manifest, struct e
     return 0;
 }
 
+/* The manifest that was probably meant by its stem, its lock or its image. */
+static void namesake_suggest(const char *path, struct error *err)
+{
+    const char *dot = strrchr(path_name(path), '.');
+    const char *namesake = text_format("%s" SUFFIX, dot ? keep_copy(path, dot - path) : path);
+    if (!text_ends(text_lower(path), SUFFIX) && path_exists(namesake))
+        fail_hint(err, "did you mean %s?", namesake);
+}
+
 int manifest_read(const char *path, struct manifest *manifest, struct error *err)
 {
     size_t size;
@@ -110,6 +119,7 @@ int manifest_read(const char *path, struct manifest *manifest, struct error *err
     if (bytes && manifest_locate(path, manifest, err) == 0 &&
         manifest_parse(bytes, size, manifest, err) == 0)
         return 0;
+    namesake_suggest(path, err);
     err->status = EXIT_USAGE;
     return -1;
 }

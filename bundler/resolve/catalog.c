@@ -37,6 +37,11 @@ static int channel_check(const struct catalog *catalog, const struct channel *ch
     fail(err, "%s: there is no channel \"%s\": %s has no repodata.json in %s/ or %s/",
          manifest_where(catalog->channels->manifest, channel->line), channel->label,
          url_without_secrets(channel->url), subdirs[0], subdirs[1]);
+    const char *alias = catalog->channels->alias;
+    if (alias && !strstr(alias, "://") && !path_is_directory(alias))
+        return fail_hint(
+            err, "the channel alias \"%s\" is no directory; an address starts with https://",
+            alias);
     return fail_hint(err, "correct packages.channels (a directory is written \"./NAME\"), or say "
                           "where named channels live with --channel-alias");
 }

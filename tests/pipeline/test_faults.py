@@ -188,3 +188,16 @@ def test_a_step_that_fills_the_disk_is_told_so_although_its_log_is_lost(tiny):
     result = subprocess.run(command, **options)
     assert "the store's disk is full" in result.stderr
     assert "fix: free some space" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["-", "images/"])
+def test_a_stream_or_a_directory_is_not_taken_for_a_files_name(project, name):
+    result = project.run("build", project.manifest, "-o", name)
+    assert result.returncode == 2
+    assert "name a file to write" in result.stderr
+
+
+@pytest.mark.parametrize("typed", ["tiny", "tiny.lock"])
+def test_the_manifest_is_suggested_for_its_namesakes(project, typed):
+    project.run("lock", project.manifest, check=True)
+    assert "did you mean tiny.toml?" in project.run("build", typed).stderr

@@ -66,3 +66,8 @@ def test_the_image_and_the_cache_are_left_out_behind_a_link_too(tiny, tmp_path_f
     assert not any("tiny.tar" in path or "/objects" in path for path in image.members)
     first = (tiny.dir / "tiny.tar").read_bytes()
     assert tiny.build(copy(".", "/project"), **options).read_bytes() == first
+
+
+def test_a_place_that_the_hosts_own_will_hide_is_pointed_out(tiny):
+    result = tiny.try_build(copy("data", "/tmp/data"), files={"data": "x"}, check=True)
+    assert "tiny.toml:6: files.to: Apptainer and `bundle run` show the host's" in result.stderr

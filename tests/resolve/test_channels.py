@@ -218,3 +218,7 @@ def test_a_bare_name_is_a_directory_only_with_an_index_and_a_note(project, tmp_p
     write_index(tmp_path / "site", "sed 2.0")
     assert '"site" is taken for the directory' in project.lock("--update").stderr
     assert project.packages()["sed"]["version"] == "2.0"
+
+
+def test_an_alias_without_its_scheme(project):
+    assert "an address starts with https://" in project.refusal("--channel-alias", "mirror.test/c")
