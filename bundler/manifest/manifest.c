@@ -105,7 +105,8 @@ static int manifest_locate(const char *path, struct manifest *manifest, struct e
 static void namesake_suggest(const char *path, struct error *err)
 {
     const char *dot = strrchr(path_name(path), '.');
-    const char *namesake = text_format("%s" SUFFIX, dot ? keep_copy(path, dot - path) : path);
+    const char *namesake =
+        text_format("%.*s" SUFFIX, (int)(dot ? (size_t)(dot - path) : strlen(path)), path);
     if (!text_ends(text_lower(path), SUFFIX) && path_exists(namesake))
         fail_hint(err, "did you mean %s?", namesake);
 }

@@ -223,8 +223,13 @@ static int parts_parse(struct spec *spec, struct error *err)
         head = colons + strlen("::");
     }
     size_t length = strspn(head, CONDA_NAME_LETTERS);
-    if (length == 0 || (head[length] && !strchr(BLANKS SIGN_LETTERS, head[length])))
+    if (length == 0)
         return fail(err, "it must begin with a package's name");
+    if (head[length] == ',')
+        return fail(err, "each package needs quotes of its own");
+    if (head[length] && !strchr(BLANKS SIGN_LETTERS, head[length]))
+        return fail(
+            err, "it must begin with a package's name, and then a blank or one of " SIGN_LETTERS);
     spec->name = text_lower(keep_copy(head, length));
     if (version_and_build_parse(spec, head + length, err) < 0)
         return -1;

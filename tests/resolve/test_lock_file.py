@@ -187,3 +187,8 @@ def test_a_python_other_than_the_default_is_pointed_out(project):
     assert "gets Python 3.13, not the default 3.12" in project.lock().stderr
     project.write('packages.conda = ["modern"]\nversions.python = "3.13"')
     assert "Python" not in project.lock().stderr
+
+
+def test_two_packages_in_one_pair_of_quotes(project):
+    project.write('packages.conda = ["sed, grep"]')
+    assert "each package needs quotes of its own" in project.refusal(status=2)

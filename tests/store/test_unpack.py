@@ -6,12 +6,14 @@ import lzma
 import os
 import struct
 import subprocess
+import sys
 import tarfile
 import zipfile
 
 import pytest
 import zstandard
 from support.packages import File, HardLink, Link, Package, Special, tar_bytes, zip_bytes
+from support.programs import BUNDLE
 
 FORMATS = pytest.mark.parametrize("suffix", [".conda", ".tar.bz2"])
 
@@ -224,3 +226,32 @@ def test_broken_package_with_the_right_hash(depot, name):
     package.archive = BROKEN[name]
     depot.publish(package)
     assert "cannot unpack broken-1.0-0.conda" in depot.refusal(package)
+
+
+def wide_package(name):
+    """Fills a window of 128 MiB with an entry that is decoded, but not written."""
+    entry = tarfile.TarInfo("info/unwanted")
+    entry.size, block = 2**27, 2**17
+    header = entry.tobuf()
+    raw_block = (len(header) << 3).to_bytes(3, "little") + header
+    zeros, last_zeros = ((block << 3 | 2 | last).to_bytes(3, "little") + b"\0" for last in (0, 1))
+    frame = b"\x28\xb5\x2f\xfd\0\x88" + raw_block + zeros * (entry.size // block) + last_zeros
+    package = Package(name)
+    members = {f"pkg-{package.stem}.tar.zst": frame}
+    members[f"info-{package.stem}.tar.zst"] = zstandard.compress(tar_bytes({}))
+    package.archive = zip_bytes(members)
+    return package
+
+
+def test_wide_windows_take_turns(depot):
+    if b"__asan_init" in BUNDLE.read_bytes():
+        pytest.skip("AddressSanitizer holds on to freed memory")
+    packages = [wide_package(f"wide{number}") for number in range(4)]
+    depot.publish(*packages)
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+    )
+    result = depot.supply(*packages, wrapper=[sys.executable, "-c", measure])
+    assert result.returncode == 0, result.stderr
+    assert 128 < int(result.stdout.split()[-1]) < 200
