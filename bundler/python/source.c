@@ -118,9 +118,15 @@ static int directory_add(const struct extension_set *set, const char *host_dir, 
     if (!objects)
         return -1;
     struct leftover_search search = {set->manifest, host_dir, .cache = path_parent(objects)};
-    if (dir_walk(host_dir, leftover_visit, &search, err) < 0)
+    struct tree files = {0};
+    if (dir_walk(host_dir, leftover_visit, &search, err) < 0 ||
+        tree_add_host_except(&files, &source_owner, dir, host_dir, &search.found, err) < 0)
         return -1;
-    return tree_add_host_except(tree, &source_owner, dir, host_dir, &search.found, err);
+    /* As in git, a directory counts only through its files. */
+    list_each (entry, &files.entries)
+        if (entry->type != FILE_DIRECTORY)
+            tree_add(tree, *entry);
+    return 0;
 }
 
 static const struct package *locked_download(const struct lock *lock, const struct origin *origin)

@@ -177,10 +177,10 @@ def test_an_op_that_deepspeed_skipped_fails_the_build(project):
     assert "DS_BUILD_AIO=1 is set, but DeepSpeed found async_io" in project.refusal("build")
 
 
-def test_fetch_gathers_all_that_an_offline_build_of_an_extension_needs(project, tmp_path):
+def test_fetch_gathers_all_that_an_offline_build_of_an_extension_needs(project):
     files = source("ops", {"package/ops.py": ""}, requires=["used"], build_requires=["helper"])
     project.index.publish(release("ops", files), wheel("used"), wheel("helper"))
     project.write('[[extension]]\nsource = "ops"')
     project.run("fetch", "--to", "carried")
-    carried = {path.name for path in (tmp_path / "carried").rglob("*")}
-    assert {"ops-1.0.tar.gz", wheel("used")[0], wheel("helper")[0]} <= carried
+    for name in ("ops-1.0.tar.gz", wheel("used")[0], wheel("helper")[0]):
+        assert list((project.dir / "carried").rglob(f"*{name}"))

@@ -6,7 +6,7 @@ import pytest
 from support.packages import Package
 from support.server import corrupt
 from support.tiny_stack import compile_c
-from support.wheels import wheel
+from support.wheels import Index, wheel
 
 pytestmark = pytest.mark.real
 
@@ -100,3 +100,24 @@ def test_a_download_must_be_the_locked_file(project):
     project.run("lock")
     project.server.misbehave("*.whl", corrupt)
     assert "SHA-256" in project.refusal("build")
+
+
+def test_wheels_come_from_urls_directories_and_an_index_in_uvs_own_settings(project):
+    marked = {"files": {"mark": str(project.dir)}}
+    names = ("linked", "beside", "nearby", "indexed")
+    linked, beside, nearby, indexed = (wheel(name, "1.0+local", **marked) for name in names)
+    project.index.publish(indexed)
+    project.write_files("www", dict([linked]))
+    project.write_files("some wheels", dict([beside]))
+    Index(project.dir / "own index").publish(nearby)
+    project.write_files(".", {"site.toml": f'index-url = "{project.server.url}/simple"\n'})
+    project.env.update(UV_DEFAULT_INDEX=None, UV_CONFIG_FILE=project.dir / "site.toml")
+    project.write(
+        f'indexes = ["own index/simple"]\npypi = ["linked @ {project.server.url}/{linked[0]}", '
+        f'"some wheels/{beside[0]}", "nearby", "indexed"]'
+    )
+    project.run("fetch", "--to", "carried")
+    assert project.versions() == dict.fromkeys(names, "1.0+local")
+    for name, data in (linked, beside, nearby, indexed):
+        (carried,) = (project.dir / "carried").glob(f"*{name}")
+        assert carried.read_bytes() == data
