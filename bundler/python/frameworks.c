@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "base/platform.h"
 #include "base/report.h"
 #include "python/python.h"
 #include "python/record.h"
@@ -122,8 +121,8 @@ struct python_summary python_summarize(const struct manifest *manifest, const st
     /* Left to guess where it sees no GPU, DeepSpeed ignores the ops that were built for one. */
     if (has_package(tree, site_packages, "deepspeed"))
         list_push(&summary.env, "DS_ACCELERATOR=cuda");
-    if (has_package(tree, site_packages, "triton") && !tree_resolve(tree, IMAGE_PREFIX "/bin/gcc"))
-        report_warning("the image has Triton but no C compiler, so Triton's kernels and "
+    if (has_package(tree, site_packages, "triton") && manifest->image.compiler == COMPILER_NONE)
+        report_warning("the image has Triton without image.compiler, so Triton's kernels and "
                        "torch.compile will fail in it; set image.compiler = \"c\" to use them");
     return summary;
 }

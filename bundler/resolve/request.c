@@ -242,19 +242,26 @@ void request_add_limits(struct request *request, const text_list *specs)
     }
 }
 
-bool request_add_headers(struct request *request, struct catalog *catalog,
-                         const struct lock *solved)
+static void require_headers_of(struct request *request, struct catalog *catalog,
+                               const char *library, unsigned env, const char *purpose)
 {
-    text_list packages = {0};
-    for (const char *const *library = cuda_libraries; *library; library++) {
-        const char *headers = text_format("%s-dev", *library);
-        if (lock_find(solved, PACKAGE_CONDA, *library, ENV_RUN) &&
-            catalog_records(catalog, headers)->count)
-            list_push(&packages, headers);
-    }
-    if (packages.count)
-        require_each(request, packages.items, ENV_BUILD, "building extensions");
-    return packages.count;
+    const char *const headers[] = {text_format("%s-dev", library), NULL};
+    if (catalog_records(catalog, headers[0])->count)
+        require_each(request, headers, env, purpose);
+}
+
+bool request_add_headers(struct request *request, const struct manifest *manifest,
+                         struct catalog *catalog, const struct lock *solved)
+{
+    size_t before = request->requirements.count;
+    for (const char *const *library = cuda_libraries; *library; library++)
+        if (manifest->extensions.count && lock_find(solved, PACKAGE_CONDA, *library, ENV_RUN))
+            require_headers_of(request, catalog, *library, ENV_BUILD, "building extensions");
+    /* Unlike PyPI's Triton, conda's has no cuda.h of its own. */
+    if (manifest->image.compiler != COMPILER_NONE &&
+        lock_find(solved, PACKAGE_CONDA, "triton", ENV_RUN))
+        require_headers_of(request, catalog, "cuda-cudart", ENV_BOTH, "Triton");
+    return request->requirements.count > before;
 }
 
 bool request_needs_tools(const struct manifest *manifest)

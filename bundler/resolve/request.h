@@ -46,11 +46,11 @@ struct request request_for_stack(const struct manifest *manifest, struct catalog
 void request_add_limits(struct request *request, const text_list *specs);
 
 /*
- * A framework's headers include those of the CUDA libraries that it uses. Adds them for the
- * libraries in `solved`, and returns whether there were any.
+ * A framework's headers include those of the CUDA libraries that it uses. Adds those that
+ * compiling against `solved` takes, and returns whether there were any.
  */
-bool request_add_headers(struct request *request, struct catalog *catalog,
-                         const struct lock *solved);
+bool request_add_headers(struct request *request, const struct manifest *manifest,
+                         struct catalog *catalog, const struct lock *solved);
 
 bool request_needs_tools(const struct manifest *manifest);
 

@@ -61,14 +61,13 @@ static int python_absence_check(struct resolution *resolution, const struct requ
     return fail_hint(err, "remove `python = false`, or move the package to packages.build");
 }
 
-/* Which headers extensions need shows only once the image's packages are known. */
+/* Which headers are needed shows only once the image's packages are known. */
 static int stack_solve(struct resolution *resolution, struct request *request, struct error *err)
 {
     struct catalog *catalog = resolution->catalog;
     if (request_solve(resolution, catalog, request, ENV_BUILD, err) < 0)
         return -1;
-    if (!resolution->manifest->extensions.count ||
-        !request_add_headers(request, catalog, &resolution->lock))
+    if (!request_add_headers(request, resolution->manifest, catalog, &resolution->lock))
         return 0;
     resolution->lock = (struct lock){0};
     return request_solve(resolution, catalog, request, ENV_BUILD, err);
