@@ -110,9 +110,7 @@ def test_every_key_arrives(tmp_path):
     ]
     assert manifest["audit"] == {
         "libraries": ["libibverbs.so.1"],
-        "waive": [
-            ["library", "/opt/bundle/lib/libtk8.6.so", "libX11.so.6", "never loaded"]
-        ],
+        "waive": [["library", "/opt/bundle/lib/libtk8.6.so", "libX11.so.6", "never loaded"]],
     }
 
 

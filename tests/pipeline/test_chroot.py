@@ -13,7 +13,9 @@ def in_build_root(tiny, script, **options):
 
 
 def test_shell_has_the_locked_compilers_and_passes_the_status_on(tiny):
-    result = in_build_root(tiny, 'echo "$CC $CUDA_HOME $PWD"; ls $CUDA_HOME/bin/nvcc tiny.toml; exit 7')
+    result = in_build_root(
+        tiny, 'echo "$CC $CUDA_HOME $PWD"; ls $CUDA_HOME/bin/nvcc tiny.toml; exit 7'
+    )
     assert result.stdout.split() == [
         *("gcc", "/usr/local/cuda", "/src", "/usr/local/cuda/bin/nvcc", "tiny.toml")
     ]

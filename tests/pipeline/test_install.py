@@ -59,7 +59,9 @@ def test_noarch_python_goes_to_site_packages_with_entry_points(tiny):
     files = {"site-packages/pure/__init__.py": "", "python-scripts/helper": "x"}
     tiny.publish(
         Package("python", "3.12.1", interpreter),
-        Package("pure", files=files, noarch="python", entry_points=["pure-cli = pure.cli:App.main"]),
+        Package(
+            "pure", files=files, noarch="python", entry_points=["pure-cli = pure.cli:App.main"]
+        ),
     )
     tiny.manifest.write_text('[versions]\ncuda = "12.9"\n[packages]\nconda = ["pure"]\n')
     tiny.run("build", tiny.manifest, check=True)
@@ -103,7 +105,9 @@ def test_post_link_scripts_run_in_order_on_a_private_copy(tiny):
         "bin/.a-second-post-link.sh": 'echo second >> "$PREFIX/share/order"\n'
         'mkdir -p /var/lib/made; echo "read me" > "$PREFIX/.messages.txt"\n'
     }
-    tiny.publish(Package("first", "2.0", first), Package("a-second", files=second, depends=["first"]))
+    tiny.publish(
+        Package("first", "2.0", first), Package("a-second", files=second, depends=["first"])
+    )
     result = tiny.try_build('[packages]\nconda = ["a-second"]', check=True)
 
     image = Image(tiny.dir / "tiny.tar")
