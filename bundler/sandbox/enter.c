@@ -216,8 +216,6 @@ static _Noreturn void program_execute(const struct sandbox *sandbox)
 /* Process 1 keeps its capabilities, which stops the program reading it through /proc. */
 static _Noreturn void init_serve(const struct sandbox *sandbox)
 {
-    for (int fd = STDERR_FILENO + 1; fd < MOST_DESCRIPTORS; fd++)
-        close(fd);
     umask(022);
     long program = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     must(program, "start", sandbox->argv.items[0]);
@@ -238,6 +236,9 @@ _Noreturn void sandbox_enter(const struct entry_plan *plan)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (plan->log_fd >= 0)
         output_redirect(plan->log_fd);
+    /* At once: a program that another thread was writing cannot be run while we hold it open. */
+    for (int fd = STDERR_FILENO + 1; sandbox->reach != SANDBOX_HOST && fd < MOST_DESCRIPTORS; fd++)
+        close(fd);
     namespaces_prepare(plan);
     root_assemble(sandbox);
     root_switch(sandbox);
