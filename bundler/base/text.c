@@ -26,6 +26,12 @@ char *text_format(const char *format, ...)
     return TEXT_FROM_VARARGS(format);
 }
 
+size_t text_mark_size(const char *bytes, size_t size)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}
+
 bool text_equal(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;

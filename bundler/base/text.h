@@ -34,6 +34,8 @@ const char *text_after(const char *text, const char *prefix); /* NULL without th
 bool text_matches_any(const char *text, const char *const *globs_until_null);
 char *text_lower(const char *text); /* ASCII letters only */
 char *text_trim(const char *text);
+/* How many bytes an editor's UTF-8 byte-order mark takes at the start; usually 0. */
+size_t text_mark_size(const char *bytes, size_t size);
 text_list text_split(const char *text, const char *separators); /* drops empty parts */
 char *text_join(const text_list *parts, const char *separator);
 char *text_size(uint64_t bytes);          /* "41.3 MB", in powers of 1000 */

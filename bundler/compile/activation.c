@@ -1,6 +1,5 @@
 #include "compile/activation.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -20,8 +19,8 @@ static const char sourcing_script[] =
     "done > " STEP_OUT "/" DUMP_NAME;
 
 /* The shell's own, and what scripts keep only for deactivation. */
-static const char *const transient_variables[] = {"_=*",     "PWD=*",    "OLDPWD=*",
-                                                  "SHLVL=*", "_CONDA_*", "CONDA_BACKUP_*"};
+static const char *const transient_variables[] = {
+    "_=*", "PWD=*", "OLDPWD=*", "SHLVL=*", "_CONDA_*", "CONDA_BACKUP_*", NULL};
 
 struct activation {
     struct store *store;
@@ -60,10 +59,8 @@ static int activation_make(void *context, const char *dir, struct error *err)
 
 static bool is_transient(const char *assignment)
 {
-    for (size_t i = 0; i < COUNT_OF(transient_variables); i++)
-        if (fnmatch(transient_variables[i], assignment, 0) == 0)
-            return true;
-    return text_ends(keep_copy(assignment, strcspn(assignment, "=")), "_BACKUP");
+    return text_matches_any(assignment, transient_variables) ||
+           text_ends(keep_copy(assignment, strcspn(assignment, "=")), "_BACKUP");
 }
 
 static int scripts_apply(struct activation *job, text_list *env, struct error *err)

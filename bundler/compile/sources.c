@@ -7,7 +7,6 @@
 
 #define LARGEST_SOURCE (256 * MIB)
 #define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *const header_suffixes[] = {".h",   ".hh",  ".hpp", ".hxx",
                                               ".cuh", ".inc", ".inl", ".def"};
@@ -69,8 +68,7 @@ static void includes_scan(const struct source_set *set, struct scanned *scanned)
     list_push(&dirs, path_parent(scanned->file.path));
     text_list_extend(&dirs, set->include_dirs.items);
     const char *line = scanned->file.content.bytes;
-    if (text_starts(line, BYTE_ORDER_MARK))
-        line += strlen(BYTE_ORDER_MARK);
+    line += text_mark_size(line, scanned->file.content.size);
     for (; *line; line += strcspn(line, "\r\n"), line += strspn(line, "\r\n")) {
         const char *operand = include_operand(line);
         if (operand && (*operand == '"' || *operand == '<')) {

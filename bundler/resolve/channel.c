@@ -40,11 +40,6 @@ static const char *label_of(const char *written)
     return without_final_slashes(is_url(written) ? url_without_secrets(written) : written);
 }
 
-static const char *directory_url(const char *path)
-{
-    return text_format("file://%s", url_escape_path(path_absolute(path)));
-}
-
 static bool has_index(const char *dir)
 {
     static const char *const indexes[] = {PLATFORM_CONDA_SUBDIR "/repodata.json",
@@ -83,7 +78,7 @@ struct channels channels_of(const struct manifest *manifest, const char *alias)
         if (is_url(written->text))
             channel.url = without_final_slashes(written->text);
         else if (dir)
-            channel.url = directory_url(dir);
+            channel.url = url_of_path(path_absolute(dir));
         if (dir && is_bare(channel.label))
             report_note("%s: the channel \"%s\" is taken for the directory beside the manifest; "
                         "write \"./%s\" to say so, or rename the directory",
@@ -145,7 +140,8 @@ const char *channel_url(struct channels *channels, struct channel *channel)
         return channel->url;
     if (!channels->alias)
         channels->alias = alias_find();
-    const char *base = is_url(channels->alias) ? channels->alias : directory_url(channels->alias);
+    const char *base =
+        is_url(channels->alias) ? channels->alias : url_of_path(path_absolute(channels->alias));
     channel->url =
         text_format("%s/%s", without_final_slashes(base), url_escape_path(channel->label));
     return channel->url;

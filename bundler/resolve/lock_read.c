@@ -6,8 +6,6 @@
 #include "base/platform.h"
 #include "resolve/lock.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     MOST_MEMBERS = 64
 };
@@ -159,9 +157,7 @@ int lock_parse(const char *text, size_t size, const char *what, struct lock *loc
                struct error *err)
 {
     *lock = (struct lock){0};
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    if (size < mark || memcmp(text, BYTE_ORDER_MARK, mark) != 0)
-        mark = 0;
+    size_t mark = text_mark_size(text, size);
     json_auto_t *document = json_parse(text + mark, size - mark, what, err);
     if (!document) {
         static const char conflict[] = "\n<<<<<<< ";

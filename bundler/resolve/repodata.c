@@ -8,7 +8,6 @@
 
 #define BLOCK_SIZE (128 * KIB)
 #define LONGEST_TOKEN_MIB 1
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct stream {
     struct reader reader;
@@ -39,9 +38,7 @@ static int status_check(struct stream *stream, yajl_status status, struct error 
 
 static int json_feed(struct stream *stream, const char *bytes, size_t size, struct error *err)
 {
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    if (stream->size > 0 || size < mark || memcmp(bytes, BYTE_ORDER_MARK, mark) != 0)
-        mark = 0;
+    size_t mark = stream->size > 0 ? 0 : text_mark_size(bytes, size);
     stream->reader.advanced = false;
     yajl_status status =
         yajl_parse(stream->parser, (const unsigned char *)bytes + mark, size - mark);
