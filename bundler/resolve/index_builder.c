@@ -7,8 +7,9 @@
 #include "base/map.h"
 #include "base/version.h"
 
+/* Texts repeat among neighbours, and a table of them all would not fit the processor's cache. */
 enum {
-    FIRST_SLOT_COUNT = 1024
+    RECENT_TEXTS = 1 << 15
 };
 
 /* Kept lists never give memory back, and these reach 100 MB. */
@@ -24,9 +25,8 @@ struct text_slot {
 
 struct index_builder {
     struct table records, lists, texts;
-    size_t open_list; /* where it starts, in bytes */
-    struct text_slot *slots;
-    size_t slot_count, text_count;
+    size_t open_list;         /* where it starts, in bytes */
+    struct text_slot *recent; /* by hash; a newcomer takes the place */
 };
 
 static void table_append(struct table *table, const void *bytes, size_t size)
@@ -39,38 +39,14 @@ static void table_append(struct table *table, const void *bytes, size_t size)
     table->size += size;
 }
 
-static struct text_slot *slot_for(const struct index_builder *builder, uint32_t hash,
-                                  const char *bytes, size_t size)
-{
-    for (size_t at = hash;; at++) {
-        struct text_slot *slot = &builder->slots[at & (builder->slot_count - 1)];
-        const char *text = builder->texts.bytes + slot->text;
-        if (!slot->text)
-            return slot;
-        if (bytes && slot->hash == hash && slot->text + size < builder->texts.size &&
-            text[size] == '\0' && memcmp(text, bytes, size) == 0)
-            return slot;
-    }
-}
-
-static void slots_resize(struct index_builder *builder, size_t count)
-{
-    scoped(buffer_drop) struct text_slot *old = builder->slots;
-    size_t old_count = builder->slot_count;
-    builder->slots = memset(buffer_new(count * sizeof *old), 0, count * sizeof *old);
-    builder->slot_count = count;
-    for (size_t i = 0; i < old_count; i++)
-        if (old[i].text)
-            *slot_for(builder, old[i].hash, NULL, 0) = old[i];
-}
-
 struct index_builder *index_builder_new(void)
 {
     struct index_builder *builder = keep(sizeof *builder);
     table_append(&builder->texts, "", 1);
     table_append(&builder->lists, &(index_text){0}, sizeof(index_text));
     builder->open_list = builder->lists.size;
-    slots_resize(builder, FIRST_SLOT_COUNT);
+    size_t size = RECENT_TEXTS * sizeof *builder->recent;
+    builder->recent = memset(buffer_new(size), 0, size);
     return builder;
 }
 
@@ -79,7 +55,7 @@ void index_builder_drop(struct index_builder **builder)
     free((*builder)->records.bytes);
     free((*builder)->lists.bytes);
     free((*builder)->texts.bytes);
-    free((*builder)->slots);
+    free((*builder)->recent);
 }
 
 /* Eight bytes a step: hashing is most of what interning ten million texts costs. */
@@ -115,14 +91,12 @@ index_text index_builder_text(struct index_builder *builder, const void *bytes, 
     if (size == 0)
         return 0;
     uint32_t hash = hash_of(bytes, size);
-    struct text_slot *slot = slot_for(builder, hash, bytes, size);
-    if (slot->text)
-        return slot->text;
-    index_text text = index_builder_fresh_text(builder, bytes, size);
-    *slot = (struct text_slot){hash, text};
-    if (2 * ++builder->text_count > builder->slot_count)
-        slots_resize(builder, 2 * builder->slot_count);
-    return text;
+    struct text_slot *slot = &builder->recent[hash % RECENT_TEXTS];
+    const char *text = builder->texts.bytes + slot->text;
+    if (slot->hash != hash || slot->text + size >= builder->texts.size || text[size] != '\0' ||
+        memcmp(text, bytes, size) != 0)
+        *slot = (struct text_slot){hash, index_builder_fresh_text(builder, bytes, size)};
+    return slot->text;
 }
 
 const char *index_builder_text_at(const struct index_builder *builder, index_text text)
@@ -155,8 +129,7 @@ int index_builder_check_limits(const struct index_builder *builder, struct error
 {
     if (builder->records.size / sizeof(struct index_record) > INDEX_RECORD_LIMIT)
         return fail(err, "it has more than the limit of %d packages", INDEX_RECORD_LIMIT);
-    size_t slots_size = builder->slot_count * sizeof *builder->slots;
-    if (builder->records.size + builder->lists.size + builder->texts.size + slots_size >
+    if (builder->records.size + builder->lists.size + builder->texts.size >
         INDEX_MEMORY_LIMIT_GIB * GIB)
         return fail(err, "it needs more than the limit of %d GiB of memory",
                     INDEX_MEMORY_LIMIT_GIB);

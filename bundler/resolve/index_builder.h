@@ -13,7 +13,7 @@ struct index_builder;
 struct index_builder *index_builder_new(void);
 void index_builder_drop(struct index_builder **builder);
 
-/* Equal texts give equal offsets. 0 for an empty one, and for one that holds a NUL. */
+/* A text that was seen lately is stored once. 0 for an empty one, and for one that holds a NUL. */
 index_text index_builder_text(struct index_builder *builder, const void *bytes, size_t size);
 
 /* For texts that seldom repeat, where looking for an equal one costs more than it saves. */

@@ -1,27 +1,81 @@
 #include "resolve/repodata.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <zstd.h>
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "resolve/repodata_reader.h"
 
-#define BLOCK_SIZE (128 * KIB)
+#define BLOCK_SIZE (2 * MIB)
+#define PIECE_SIZE (128 * KIB) /* of a read, and of what is parsed between looks at the limits */
 #define LONGEST_TOKEN_MIB 1
+
+/* The JSON of a file, block by block. */
+struct source {
+    const char *path;
+    int fd;
+    ZSTD_DCtx *zstd; /* NULL for plain JSON */
+    char *packed;
+    ZSTD_inBuffer in;
+    bool frame_is_open; /* zstd expects more */
+    char *block;
+    size_t size; /* 0 at the end */
+};
 
 struct stream {
     struct reader reader;
     yajl_handle parser;
-    ZSTD_DCtx *zstd;     /* NULL for plain JSON */
-    bool frame_is_open;  /* zstd expects more */
     uint64_t size;       /* of the JSON so far */
     uint64_t token_size; /* since a token last ended */
 };
 
+static void source_drop(struct source *source)
+{
+    fd_drop(&source->fd);
+    ZSTD_freeDCtx(source->zstd);
+    free(source->packed);
+    free(source->block);
+}
+
+static int source_read(struct source *source, char *to, size_t most, size_t *size,
+                       struct error *err)
+{
+    ssize_t got = fd_read(source->fd, to, most);
+    *size = MAX(got, 0);
+    return got < 0 ? fail_errno(err, "cannot read %s", source->path) : 0;
+}
+
+static int block_fill(void *context, struct error *err)
+{
+    struct source *source = context;
+    if (!source->zstd)
+        return source_read(source, source->block, BLOCK_SIZE, &source->size, err);
+    ZSTD_inBuffer *in = &source->in;
+    ZSTD_outBuffer out = {source->block, BLOCK_SIZE, 0};
+    while (out.pos < out.size) {
+        if (in->pos == in->size) {
+            *in = (ZSTD_inBuffer){.src = source->packed};
+            if (source_read(source, source->packed, PIECE_SIZE, &in->size, err) < 0)
+                return -1;
+        }
+        if (in->size == 0 && !source->frame_is_open)
+            break;
+        size_t before = out.pos, status = ZSTD_decompressStream(source->zstd, &out, in);
+        if (ZSTD_isError(status))
+            return fail(err, "it is not valid zstd data (%s)", ZSTD_getErrorName(status));
+        source->frame_is_open = status != 0;
+        if (in->size == 0 && out.pos == before && source->frame_is_open)
+            return fail(err, "it is cut short");
+    }
+    source->size = out.pos;
+    return 0;
+}
+
 static void stream_drop(struct stream *stream)
 {
     yajl_free(stream->parser);
-    ZSTD_freeDCtx(stream->zstd);
 }
 
 static int status_check(struct stream *stream, yajl_status status, struct error *err)
@@ -53,37 +107,24 @@ static int json_feed(struct stream *stream, const char *bytes, size_t size, stru
     return index_builder_check_limits(stream->reader.builder, err);
 }
 
-static int zstd_feed(struct stream *stream, const char *bytes, size_t size, struct error *err)
+/* Each block is parsed while another thread decompresses the next. */
+static int stream_read(struct stream *stream, struct source *source, struct error *err)
 {
     scoped(buffer_drop) char *block = buffer_new(BLOCK_SIZE);
-    ZSTD_inBuffer in = {bytes, size, 0};
-    for (bool more = true; more;) {
-        ZSTD_outBuffer out = {block, BLOCK_SIZE, 0};
-        size_t status = ZSTD_decompressStream(stream->zstd, &out, &in);
-        if (ZSTD_isError(status))
-            return fail(err, "it is not valid zstd data (%s)", ZSTD_getErrorName(status));
-        stream->frame_is_open = status != 0;
-        if (json_feed(stream, block, out.pos, err) < 0)
-            return -1;
-        more = in.pos < in.size || (out.pos == out.size && stream->frame_is_open);
-    }
-    return 0;
-}
-
-static int stream_read(struct stream *stream, const char *path, struct error *err)
-{
-    scoped(fd_drop) int fd = file_open(path, err);
-    if (fd < 0)
+    if (block_fill(source, err) < 0)
         return -1;
-    scoped(buffer_drop) char *block = buffer_new(BLOCK_SIZE);
-    for (ssize_t got; (got = fd_read(fd, block, BLOCK_SIZE)) != 0;) {
-        if (got < 0)
-            return fail_errno(err, "cannot read %s", path);
-        if ((stream->zstd ? zstd_feed : json_feed)(stream, block, got, err) < 0)
+    for (size_t size; (size = source->size) > 0;) {
+        char *spare = block;
+        block = source->block;
+        source->block = spare;
+        scoped(task_drop) struct task filling = {0};
+        task_start(&filling, block_fill, source);
+        for (size_t at = 0; at < size; at += PIECE_SIZE)
+            if (json_feed(stream, block + at, MIN(PIECE_SIZE, size - at), err) < 0)
+                return -1;
+        if (task_finish(&filling, err) < 0)
             return -1;
     }
-    if (stream->frame_is_open)
-        return fail(err, "it is cut short");
     if (status_check(stream, yajl_complete_parse(stream->parser), err) < 0)
         return -1;
     return stream->reader.is_object ? 0 : fail(err, "it is not a JSON object");
@@ -92,15 +133,21 @@ static int stream_read(struct stream *stream, const char *path, struct error *er
 int repodata_compact(const char *path, bool compressed, const struct digest *source,
                      const char *index_path, struct error *err)
 {
-    scoped(index_builder_drop) struct index_builder *builder = index_builder_new();
-    scoped(stream_drop) struct stream stream = {
-        .reader = {.builder = builder, .next = DOCUMENT},
+    scoped(source_drop) struct source json = {
+        .path = path,
+        .fd = file_open(path, err),
         .zstd = compressed ? ZSTD_createDCtx() : NULL,
+        .packed = buffer_new(PIECE_SIZE),
+        .block = buffer_new(BLOCK_SIZE),
     };
+    if (json.fd < 0)
+        return -1;
+    scoped(index_builder_drop) struct index_builder *builder = index_builder_new();
+    scoped(stream_drop) struct stream stream = {.reader = {.builder = builder, .next = DOCUMENT}};
     stream.parser = yajl_alloc(&repodata_callbacks, NULL, &stream.reader);
     /* Checking UTF-8 is slow, and a record whose names are not ASCII is never used. */
     yajl_config(stream.parser, yajl_dont_validate_strings, 1);
-    if (stream_read(&stream, path, err) < 0)
+    if (stream_read(&stream, &json, err) < 0)
         return -1;
     return index_builder_save(builder, source, stream.reader.base_url, index_path, err);
 }
