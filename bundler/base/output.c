@@ -56,7 +56,8 @@ int output_write(struct output *output, const void *bytes, size_t size, struct e
 
 int output_commit(struct output *output, struct error *err)
 {
-    if (fsync(output->fd) < 0)
+    /* A network file system reports a full disk only at one of these two calls. */
+    if ((output->skips_sync ? close(dup(output->fd)) : fsync(output->fd)) < 0)
         return fail_errno(err, "cannot write %s", output->path);
     janitor_forget(output->partial_path);
     if (rename(output->partial_path, output->path) < 0)

@@ -5,13 +5,15 @@
 #ifndef BUNDLE_BASE_OUTPUT_H
 #define BUNDLE_BASE_OUTPUT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
 
 struct output {
     const char *path, *partial_path;
-    int fd; /* readable and writable */
+    int fd;          /* readable and writable */
+    bool skips_sync; /* committing does not wait for the disk */
 };
 
 /* `scoped(output_drop) struct output output = {0};` Dropping it uncommitted discards it. */

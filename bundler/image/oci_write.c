@@ -168,6 +168,7 @@ int oci_write(struct store *store, const struct image_spec *spec, const char *pa
     scoped(spool_drop) struct spool spool = {0};
     if (spool_open(&spool, path, err) < 0)
         return -1;
+    spool_mark_remakable(&spool);
     layer_plan_list plans = layers_plan(spec->tree);
     struct stored_layer *layers = keep_array(struct stored_layer, plans.count);
     if (limits_check(&plans, err) < 0 ||

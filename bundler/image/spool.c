@@ -28,6 +28,12 @@ int spool_open(struct spool *spool, const char *path, struct error *err)
     return 0;
 }
 
+void spool_mark_remakable(struct spool *spool)
+{
+    spool->output.skips_sync = !path_exists(spool->output.path);
+    direct_set(spool, !spool->output.skips_sync);
+}
+
 static int buffer_write(void *context, struct error *err)
 {
     struct spool *spool = context;

@@ -20,6 +20,13 @@ struct spool {
 };
 
 int spool_open(struct spool *spool, const char *path, struct error *err);
+
+/*
+ * For a file that the cache gives again in a moment: unless it replaces one, which a power cut
+ * could then take with it, the kernel writes it back later, as after cp.
+ */
+void spool_mark_remakable(struct spool *spool);
+
 int spool_write(struct spool *spool, const void *bytes, size_t size, struct error *err);
 int spool_commit(struct spool *spool, struct error *err);
 void spool_drop(struct spool *spool);
