@@ -137,10 +137,10 @@ fuzz: ## run each fuzzer for FUZZ_SECONDS
 	$(SUBMAKE) $(call CLANG_BUILD,fuzz,-fsanitize=fuzzer-no-link) fuzzers
 	@scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS)
 
-bench: ## measure builds
+bench: ## measure builds and locks beside micromamba and buildah
 	@$(NEED) python bench
 	$(SUBMAKE) $(BUILD)/bundle build/venv.done
-	BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/python tests/bench/build.py $(BENCH_FLAGS)
+	BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/python tests/bench/main.py $(BENCH_FLAGS)
 
 lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy
 	@$(NEED) python lint

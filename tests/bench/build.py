@@ -1,60 +1,21 @@
-"""`make bench`: bundle beside micromamba and buildah, on the same packages from loopback."""
+"""`bundle build` beside micromamba and buildah."""
 
-import argparse
 import json
 import os
-import re
-import shutil
 import statistics
-from pathlib import Path
 
-import mirror
-from floor import floor_seconds
-from measure import compare, disk_mb, median, remove, row, timed
+from floor import floor_of
+from measure import DiskWatch, compare, disk_mb, median, megabytes, remove, row, timed
 from rival import Rival
+from stack import Stack
 
-ROOT = Path(__file__).resolve().parents[2]
-BUNDLE = ROOT / os.environ.get("BUNDLE_BINARY", "build/bundle")
 KERNEL = '\n[[kernel]]\nname = "edited"\nsources = ["edited.cu"]\n'
 
 
-class Stack:
-    """One of the shipped manifests, locked and mirrored."""
-
-    def __init__(self, name, work, url):
-        self.text = (ROOT / f"manifests/{name}.toml").read_text()
-        self.dir, self.url, self.channel = work / name, url, work / "mirror/conda-forge"
-        self.cache, self.archive = work / "cache", self.dir / "image.tar"
-        self.dir.mkdir(exist_ok=True)
-        self.configure(trim=False)
-        self.bundle("fetch", "image.toml", "--to", work / "fetched")
-        self.packages = json.loads((self.dir / "image.lock").read_text())["packages"]
-        mirror.link_packages(self.channel, self.packages, work / "fetched")
-        self.rival = Rival(work / "rival", f"{url}/conda-forge", self.packages)
-        self.build()  # compiles what every later build keeps
-
-    def configure(self, trim, more=""):
-        text = re.sub(r"trim = \w+", f"trim = {str(trim).lower()}", self.text)
-        (self.dir / "image.toml").write_text(text + more)
-
-    def bundle(self, *arguments):
-        return timed(BUNDLE, *arguments, env={"BUNDLE_CACHE": self.cache}, cwd=self.dir)
-
-    def build(self):
-        remove(self.archive)
-        return self.bundle("build", "image.toml", "--json", "--channel-alias", self.url)
-
-    def build_from_empty_caches(self):
-        self.bundle("cache", "clean", "--keep-objects")
-        return self.build()
-
-    def floor(self):
-        chosen = [package for package in self.packages if "run" in package["env"]]
-        return floor_seconds(self.channel / each["subdir"] / each["file"] for each in chosen)
-
-
-def megabytes(path):
-    return path.stat().st_size / 1e6
+def start(name, setting):
+    stack = Stack(name, setting)
+    row("", "bundle", "micromamba + buildah")
+    return stack, Rival(setting.work / "rival", f"{setting.url}/conda-forge", stack.packages)
 
 
 def stages(run):
@@ -62,27 +23,49 @@ def stages(run):
     return ", ".join(f"{name} {value:.1f}" for name, value in seconds.items() if value >= 0.05)
 
 
-def cold(stack, runs, rival_steps):
+def cold(stack, rival, runs, rival_steps):
+    """Gives the rival's times. Only one side's files are on disk at a time."""
     ours, theirs = [], []
     for _ in range(runs):
-        stack.rival.empty_caches()
-        theirs.append(rival_steps(stack.rival))
-        rival_size = megabytes(stack.rival.archive)
-        ours.append(stack.build_from_empty_caches())
+        stack.empty_caches()
+        rival.empty_caches()
+        theirs.append(rival_steps())
+        rival_size, rival_disk = megabytes(rival.archive), disk_mb(rival.dir)
+        remove(rival.dir)
+        kept = disk_mb(stack.cache)
+        with DiskWatch(stack.cache) as disk:
+            ours.append(stack.build())
     compare("from empty caches", ours, theirs)
     row("  stages, which overlap", "", "", stages(ours[-1]))
-    row("  floor", f"{stack.floor():.2f} s")
+    seconds, size = floor_of(stack.image_files())
+    rate = f"bundle takes {median(ours).seconds / size * 1e9:.1f} s for each of {size / 1e9:.2f} GB"
+    row("  floor", f"{seconds:.2f} s", "", rate)
     row("archive", f"{megabytes(stack.archive):.0f} MB", f"{rival_size:.0f} MB")
-    row("cache on disk", f"{disk_mb(stack.cache):.0f} MB", f"{disk_mb(stack.rival.dir):.0f} MB")
+    left = disk_mb(stack.cache) + megabytes(stack.archive)
+    remark = f"bundle's peak: {kept + disk.peak_mb:.0f} MB"
+    row("caches and archive on disk", f"{left:.0f} MB", f"{rival_disk:.0f} MB", remark)
+    return theirs
 
 
-def unchanged(stack, runs, connections):
-    before = connections.value
-    ours = [stack.build() for _ in range(runs)]
-    requests = connections.value - before
-    compare("nothing changed", ours, [stack.rival.pack() for _ in range(runs)])
-    copies = []
+def without_bytecode(stack, runs, theirs):
+    ours = []
     for _ in range(runs):
+        stack.empty_caches(keep_bytecode=False)
+        ours.append(stack.build())
+    compare("with bytecode to compile too", ours, theirs)
+
+
+def unchanged(stack, rival, setting):
+    runs, before = range(setting.runs), setting.connections.value
+    ours = [stack.build() for _ in runs]
+    requests = setting.connections.value - before
+    rival.empty_caches()
+    rival.install("run")
+    rival.pack()
+    compare("nothing changed", ours, [rival.pack() for _ in runs])
+    remove(rival.dir)
+    copies = []
+    for _ in runs:
         copies.append(timed("cp", stack.archive, stack.dir / "copy"))
         remove(stack.dir / "copy")
     row("  cp of the archive", f"{median(copies).seconds:.2f} s", "", f"{requests} requests")
@@ -104,56 +87,32 @@ def kernel_edited(stack, runs):
 
 def trimmed(stack):
     stack.configure(trim=True)
-    run = stack.build_from_empty_caches()
+    stack.empty_caches()
+    run = stack.build()
     remark = f"from empty caches in {run.seconds:.1f} s, {run.peak_mb:.0f} MB"
     row("archive with trim = true", f"{megabytes(stack.archive):.1f} MB", "", remark)
 
 
-def bench_default(work, url, connections, runs):
-    stack = Stack("default", work, url)
-    cold(stack, runs, lambda rival: rival.install("build") + rival.install("run") + rival.pack())
-    unchanged(stack, runs, connections)
-    kernel_edited(stack, runs)
+def bench_default(setting):
+    stack, rival = start("default", setting)
+
+    def all_steps():
+        return rival.install("build") + rival.install("run") + rival.pack()
+
+    theirs = cold(stack, rival, setting.runs, all_steps)
+    without_bytecode(stack, setting.runs, theirs)
+    unchanged(stack, rival, setting)
+    kernel_edited(stack, setting.runs)
     trimmed(stack)
 
 
-def bench_pytorch(work, url, _connections, _runs):
+def bench_pytorch(setting):
     """Once, and the rival's installing is not counted."""
+    stack, rival = start("pytorch", setting)
 
-    def pack_alone(rival):
+    def pack_alone():
         rival.install("run")
         return rival.pack()
 
-    stack = Stack("pytorch", work, url)
-    stack.bundle("cache", "clean", "--keep-objects")
-    cold(stack, 1, pack_alone)
-    remove(stack.rival.dir)
+    cold(stack, rival, 1, pack_alone)
     trimmed(stack)
-
-
-BENCHMARKS = {"default": bench_default, "pytorch": bench_pytorch}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="|".join(BENCHMARKS))
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--work", type=Path, default=ROOT / "build/bench")
-    options = parser.parse_args()
-    if not shutil.which("micromamba"):
-        parser.error("the comparison needs micromamba on PATH")
-    if unknown := set(options.names) - set(BENCHMARKS):
-        parser.error(f"no such benchmark: {', '.join(unknown)}")
-
-    work = options.work.resolve()
-    mirror.copy_index(work / "mirror/conda-forge")
-    with mirror.serving(work / "mirror") as (url, connections):
-        for name in options.names or ["default"]:
-            print(f"\n{name}, on {len(os.sched_getaffinity(0))} cores; medians, with peak memory")
-            row("", "bundle", "micromamba + buildah")
-            BENCHMARKS[name](work, url, connections, options.runs)
-    remove(work / "rival")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,19 +1,15 @@
-"""Times `bundle lock` against micromamba's dry run, on conda-forge's index and on ten times it."""
+"""`bundle lock` beside micromamba's dry run, and alone on an index ten times the size."""
 
-import argparse
 import json
 import multiprocessing
-import os
 import random
 import re
 from pathlib import Path
 
 import zstandard
-from measure import compare, remove, row, timed
-from mirror import SUBDIRS, copy_index, serving
+from measure import BUNDLE, cell, compare, remove, row, timed
+from mirror import SUBDIRS
 
-ROOT = Path(__file__).resolve().parents[2]
-BUNDLE = ROOT / os.environ.get("BUNDLE_BINARY", "build/bundle")
 SECTIONS = {"packages": ".tar.bz2", "packages.conda": ".conda"}
 MANIFEST = '[versions]\ncuda = "12.9"\ngcc = "13"\nnccl = "2.26"\npython = "3.12"\n'
 SPECS = """cuda-version=12.9 gcc_impl_linux-64=13 nccl=2.26 python=3.12 sysroot_linux-64=2.28
@@ -52,50 +48,50 @@ def write_enlarged(source, target):
 
 
 def enlarge(channel, large):
-    """In processes of their own, so that ours stays small: a child inherits its peak memory."""
     paths = [Path(subdir, "repodata.json.zst") for subdir in SUBDIRS]
     due = [(channel / path, large / path) for path in paths if not (large / path).exists()]
     with multiprocessing.Pool(len(paths)) as pool:
         pool.starmap(write_enlarged, due)
 
 
-def measure(work, url, channel, runs):
-    manifest, lock = work / "bench.toml", work / "bench.lock"
-    manifest.write_text(f'{MANIFEST}[packages]\nchannels = ["{url}/{channel}"]\n')
+def cold_and_warm(runs, cache, solve):
+    cold, warm = [], []
+    for _ in range(runs):
+        remove(cache)
+        cold.append(solve())
+        warm.append(solve())
+    return {"cold": cold, "warm": warm}
+
+
+def bundle_lock(work, channel_url, runs):
+    (work / "bench.toml").write_text(f'{MANIFEST}[packages]\nchannels = ["{channel_url}"]\n')
+
+    def solve():
+        (work / "bench.lock").unlink(missing_ok=True)
+        return timed(BUNDLE, "lock", work / "bench.toml", env={"BUNDLE_CACHE": work / "cache"})
+
+    return cold_and_warm(runs, work / "cache", solve)
+
+
+def dry_run(work, channel_url, runs):
     env = {
-        "BUNDLE_CACHE": work / "cache",
         "MAMBA_ROOT_PREFIX": work / "mamba",
         "CONDA_PKGS_DIRS": work / "mamba/pkgs",
         "CONDA_OVERRIDE_CUDA": "12.9",
         "CONDA_OVERRIDE_GLIBC": "2.28",
     }
-    dry_run = ["micromamba", "create", "--no-rc", "-n", "bench", "--dry-run", "-c"]
-    results = {state: ([], []) for state in ("cold", "warm", "lock is current")}
-    for _ in range(runs):
-        remove(work / "cache", work / "mamba")
-        for state, (ours, theirs) in results.items():
-            if state != "lock is current":
-                lock.unlink(missing_ok=True)
-                rival = timed(*dry_run, f"{url}/{channel}", *SPECS, env=env)
-            ours.append(timed(BUNDLE, "lock", manifest, env=env))
-            theirs.append(rival)
-    for state, (ours, theirs) in results.items():
-        compare(f"{channel} index, {state}", ours, theirs)
+    command = ["micromamba", "create", "--no-rc", "-n", "bench", "--dry-run", "-c", channel_url]
+    return cold_and_warm(runs, work / "mamba", lambda: timed(*command, *SPECS, env=env))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, default=ROOT / "build/bench/lock")
-    parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
-    work = options.work.resolve()
-    copy_index(work / "mirror/usual")
-    enlarge(work / "mirror/usual", work / "mirror/tenfold")
+def bench(setting):
+    work, mirror = setting.work / "lock", setting.work / "mirror"
+    work.mkdir(exist_ok=True)
+    enlarge(mirror / "conda-forge", mirror / "tenfold")
     row("", "bundle lock", "micromamba")
-    with serving(work / "mirror") as (url, _):
-        for channel in ("usual", "tenfold"):
-            measure(work, url, channel, options.runs)
-
-
-if __name__ == "__main__":
-    main()
+    theirs = dry_run(work, f"{setting.url}/conda-forge", setting.runs)
+    for state, ours in bundle_lock(work, f"{setting.url}/conda-forge", setting.runs).items():
+        compare(state, ours, theirs[state])
+    # micromamba is left out here, since one run takes it over a minute.
+    for state, ours in bundle_lock(work, f"{setting.url}/tenfold", setting.runs).items():
+        row(f"ten times the index, {state}", cell(ours))

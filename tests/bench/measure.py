@@ -1,11 +1,16 @@
 """Timing commands, and printing the medians."""
 
 import os
+import shutil
 import statistics
 import subprocess
-import tempfile
+import threading
 import time
 from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUNDLE = ROOT / os.environ.get("BUNDLE_BINARY", "build/bundle")
 
 
 @dataclass
@@ -19,18 +24,16 @@ class Run:
 
 
 def timed(*command, env=None, cwd=None):
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        variables = {name: str(value) for name, value in {**os.environ, **(env or {})}.items()}
-        started = time.monotonic()
-        process = subprocess.Popen(command, env=variables, cwd=cwd, stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        if process.returncode != 0:
-            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
-        return Run(seconds, usage.ru_maxrss * 1024 / 1e6, out.read())
+    """Through GNU time, since a child of ours would inherit our own peak memory."""
+    variables = {name: str(value) for name, value in {**os.environ, **(env or {})}.items()}
+    started = time.monotonic()
+    process = subprocess.run(
+        ["time", "-f", "\n%M", *command], env=variables, cwd=cwd, capture_output=True, text=True
+    )
+    seconds = time.monotonic() - started
+    if process.returncode != 0:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{process.stderr}")
+    return Run(seconds, int(process.stderr.split()[-1]) * 1024 / 1e6, process.stdout)
 
 
 def remove(*paths):
@@ -42,6 +45,32 @@ def disk_mb(path):
     return int(subprocess.check_output(["du", "-sB1", path]).split()[0]) / 1e6
 
 
+def megabytes(path):
+    return path.stat().st_size / 1e6
+
+
+class DiskWatch:
+    """How far the use of a file system rises during a `with` block."""
+
+    def __init__(self, path):
+        self.path, self.peak_mb = path, 0.0
+        self.ended = threading.Event()
+        self.thread = threading.Thread(target=self.watch)
+
+    def watch(self):
+        before = shutil.disk_usage(self.path).used
+        while not self.ended.wait(0.05):
+            self.peak_mb = max(self.peak_mb, (shutil.disk_usage(self.path).used - before) / 1e6)
+
+    def __enter__(self):
+        self.thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.ended.set()
+        self.thread.join()
+
+
 def median(runs):
     seconds = statistics.median(run.seconds for run in runs)
     return Run(seconds, max(run.peak_mb for run in runs), runs[-1].output)
@@ -51,9 +80,10 @@ def row(label, ours, theirs="", remark=""):
     print(f"{label:<34}{ours:>19}{theirs:>21}  {remark}".rstrip(), flush=True)
 
 
-def compare(label, ours, theirs):
-    def cell(run):
-        return f"{run.seconds:.2f} s, {run.peak_mb:.0f} MB"
+def cell(runs):
+    return f"{median(runs).seconds:.2f} s, {median(runs).peak_mb:.0f} MB"
 
-    ours, theirs = median(ours), median(theirs)
-    row(label, cell(ours), cell(theirs), f"{theirs.seconds / ours.seconds:.1f} times as fast")
+
+def compare(label, ours, theirs):
+    ratio = median(theirs).seconds / median(ours).seconds
+    row(label, cell(ours), cell(theirs), f"{ratio:.1f} times as fast")
