@@ -7,7 +7,6 @@
 #include "net/http.h"
 #include "python/metadata.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FILE_SIZE_LIMIT (4 * MIB)
 
 enum {
@@ -164,7 +163,7 @@ static bool is_source_code(const char *line)
 
 static int requirement_take(const struct reader *reader, const char *line)
 {
-    const char *hashes = strstr(line, " --hash");
+    const char *hashes = strstr(line, "--hash");
     const char *requirement = hashes ? text_trim(keep_copy(line, hashes - line)) : line;
     if (text_ends(requirement, ".whl") && !strstr(requirement, "://"))
         return local_wheel_take(reader, requirement);
@@ -238,8 +237,7 @@ static int file_take(struct reader reader, const char *written, bool constrains)
         fail_usage(reader.err, "%s is not UTF-8 text", reader.file);
         return fail_hint(reader.err, "save it as UTF-8; PowerShell's > writes UTF-16");
     }
-    const char *after_mark = text_after(text, BYTE_ORDER_MARK);
-    return lines_take(&reader, after_mark ? after_mark : text);
+    return lines_take(&reader, text + text_mark_size(text, size));
 }
 
 static bool is_option(const char *line)

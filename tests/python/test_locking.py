@@ -99,8 +99,9 @@ def test_reads_requirements_files_as_people_save_them(project):
     assert project.locked()["local"]["path"] == f"needs/my wheels/{local[0]}"
     assert str(project.dir) not in (project.dir / "app.lock").read_text()
 
-    project.write_files("needs", {"all.txt": text.replace(digest, "0" * 64)})
-    assert "--hash options do not allow" in project.refusal("lock")
+    for gap in (" ", "\t"):
+        project.write_files("needs", {"all.txt": f"hashed==1.0{gap}--hash=sha256:{'0' * 64}"})
+        assert "--hash options do not allow" in project.refusal("lock")
 
 
 @pytest.mark.parametrize(
