@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from multiprocessing.sharedctypes import Synchronized
 from pathlib import Path
 
-import build
 import export
+import image
 import lock
 import mirror
 from measure import ROOT
 
 BENCHMARKS = {
-    "default": (build.bench_default, ["micromamba", "buildah"]),
+    "default": (image.bench_default, ["micromamba", "buildah"]),
     "lock": (lock.bench, ["micromamba"]),
-    "pytorch": (build.bench_pytorch, ["micromamba", "buildah"]),
+    "pytorch": (image.bench_pytorch, ["micromamba", "buildah"]),
     "export": (export.bench, ["micromamba", "apptainer"]),
 }
 
