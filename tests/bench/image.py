@@ -5,7 +5,18 @@ import os
 import statistics
 
 from floor import floor_of
-from measure import DiskWatch, compare, disk_mb, median, megabytes, remove, row, timed
+from measure import (
+    Watch,
+    bundle_peak_mb,
+    compare,
+    disk_mb,
+    median,
+    megabytes,
+    remove,
+    row,
+    timed,
+    used_disk_mb,
+)
 from rival import Rival
 from stack import Stack
 
@@ -33,16 +44,17 @@ def cold(stack, rival, runs, rival_steps):
         rival_size, rival_disk = megabytes(rival.archive), disk_mb(rival.dir)
         remove(rival.dir)
         kept = disk_mb(stack.cache)
-        with DiskWatch(stack.cache) as disk:
+        with Watch(lambda: used_disk_mb(stack.cache)) as disk, Watch(bundle_peak_mb) as memory:
             ours.append(stack.build())
     compare("from empty caches", ours, theirs)
+    row("  bundle's own memory", f"{memory.highest:.0f} MB")
     row("  stages, which overlap", "", "", stages(ours[-1]))
     seconds, size = floor_of(stack.image_files())
     rate = f"bundle takes {median(ours).seconds / size * 1e9:.1f} s for each of {size / 1e9:.2f} GB"
     row("  floor", f"{seconds:.2f} s", "", rate)
     row("archive", f"{megabytes(stack.archive):.0f} MB", f"{rival_size:.0f} MB")
     left = disk_mb(stack.cache) + megabytes(stack.archive)
-    remark = f"bundle's peak: {kept + disk.peak_mb:.0f} MB"
+    remark = f"bundle's peak: {kept + disk.highest - disk.first:.0f} MB"
     row("caches and archive on disk", f"{left:.0f} MB", f"{rival_disk:.0f} MB", remark)
     return theirs
 

@@ -1,5 +1,6 @@
 """Timing commands, and printing the medians."""
 
+import contextlib
 import os
 import shutil
 import statistics
@@ -49,18 +50,31 @@ def megabytes(path):
     return path.stat().st_size / 1e6
 
 
-class DiskWatch:
-    """How far the use of a file system rises during a `with` block."""
+def used_disk_mb(path):
+    return shutil.disk_usage(path).used / 1e6
 
-    def __init__(self, path):
-        self.path, self.peak_mb = path, 0.0
-        self.ended = threading.Event()
+
+def bundle_peak_mb():
+    """Of bundle's own processes, without the programs that it runs."""
+    peaks = [0]
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError, IndexError):  # it has ended
+            if (process / "exe").samefile(BUNDLE):
+                peaks.append(int((process / "status").read_text().split("VmHWM:")[1].split()[0]))
+    return max(peaks) * 1024 / 1e6
+
+
+class Watch:
+    """The first and the highest value of `probe()` during a `with` block."""
+
+    def __init__(self, probe):
+        self.probe, self.ended = probe, threading.Event()
+        self.first = self.highest = probe()
         self.thread = threading.Thread(target=self.watch)
 
     def watch(self):
-        before = shutil.disk_usage(self.path).used
-        while not self.ended.wait(0.05):
-            self.peak_mb = max(self.peak_mb, (shutil.disk_usage(self.path).used - before) / 1e6)
+        while not self.ended.wait(0.2):
+            self.highest = max(self.highest, self.probe())
 
     def __enter__(self):
         self.thread.start()

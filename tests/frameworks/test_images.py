@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.frameworks, pytest.mark.real]
 
 SELF_TEST = ("--no-gpu", "--json")
 STRANGER = 54321
+CACHE_KEPT = "15G"  # between two images; all four together would take 70 GB
 
 
 class Built:
@@ -55,7 +56,9 @@ def image_fixture(name, text, prepare=lambda directory: None):
         directory = tmp_path_factory.mktemp(name)
         (directory / f"{name}.toml").write_text(text)
         prepare(directory)
-        yield Built(name, directory, real_cache).build()
+        image = Built(name, directory, real_cache).build()
+        yield image
+        image.bundle("cache", "clean", "--max-size", CACHE_KEPT, check=True)
         shutil.rmtree(directory)
 
     return fixture
