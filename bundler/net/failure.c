@@ -13,8 +13,6 @@
 #define HINT_NETWORK                                                                               \
     "check the network, and set https_proxy if this site needs one; with no network, use "         \
     "`bundle fetch` elsewhere and `bundle build --offline --from DIR` here"
-#define HINT_AUTHORITY                                                                             \
-    "if your site has its own certificate authority, set SSL_CERT_FILE to its PEM file"
 
 static const struct status_meaning {
     long status;

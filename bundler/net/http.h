@@ -9,6 +9,12 @@
 #include "base/digest.h"
 #include "base/report.h"
 
+#define HINT_AUTHORITY                                                                             \
+    "if your site has its own certificate authority, set SSL_CERT_FILE to its PEM file"
+
+/* The PEM file of certificate authorities that the environment names, or NULL. */
+const char *http_authorities(void);
+
 /* What lets a server answer "unchanged". Members may be NULL. */
 struct http_validators {
     const char *etag, *last_modified;

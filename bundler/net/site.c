@@ -13,9 +13,14 @@ static const char *first_set(const char *const *names)
 }
 #define FIRST_SET(...) first_set((const char *const[]){__VA_ARGS__, NULL})
 
+const char *http_authorities(void)
+{
+    return FIRST_SET("CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE");
+}
+
 void site_settings_apply(CURL *curl, const char *url)
 {
-    const char *authorities = FIRST_SET("CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE");
+    const char *authorities = http_authorities();
     if (authorities) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
         curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, authorities);

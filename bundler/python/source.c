@@ -17,8 +17,8 @@ static const char *const leftovers[] = {
     "*.egg-info",   "*/*.whl",       ".*_cache", "build/lib",   "build/lib.*",
     "build/temp.*", "build/bdist.*", NULL,
 };
-static const char *const outputs[] = {"*.tar",      "*.sif", "*.sqsh",    "*.sqfs",
-                                      "*.squashfs", "*.sig", "*.partial", NULL};
+static const char *const outputs[] = {"*.tar", "*.sif",   "*.sqsh",    "*.sqfs", "*.squashfs",
+                                      "*.sig", "*.delta", "*.partial", NULL};
 
 static const char *const metadata_files[] = {
     "pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO", "requirements*.txt", NULL,

@@ -129,6 +129,8 @@ static int fail_as_uv_did(const struct uv_question *question, const char *log_pa
             list_push(&shown, text_trim(*line));
     fail(err, "cannot resolve %s; uv says:\n    %.*s", question->what, LONGEST_EXPLANATION,
          text_join(&shown, "\n    "));
+    if (strstr(log, "invalid peer certificate"))
+        return fail_hint(err, HINT_AUTHORITY);
     if (exit_code != UV_EXIT_NO_SOLUTION || !strstr(log, "No solution"))
         return strstr(log, "Failed to fetch")
                    ? fail_hint(err, "UV_DEFAULT_INDEX names the index to use in place of PyPI")

@@ -44,10 +44,11 @@ static bool mount_if_present(struct sandbox *sandbox, const char *host, const ch
     return true;
 }
 
-/* The file that `variable` names, or else `fallback`, under the same variable in the root. */
-static void file_pass(struct sandbox *sandbox, const char *variable, const char *fallback)
+/* Has `variable` name `host` in the root, or else `fallback`. */
+static void file_pass(struct sandbox *sandbox, const char *variable, const char *host,
+                      const char *fallback)
 {
-    const char *host = getenv(variable), *inside = path_join(HOST_DIR, variable);
+    const char *inside = path_join(HOST_DIR, variable);
     if (mount_if_present(sandbox, host && *host ? host : fallback, inside))
         env_set(&sandbox->env, text_format("%s=%s", variable, inside));
 }
@@ -60,9 +61,9 @@ static void files_pass(struct sandbox *sandbox)
     const char *config = getenv("UV_CONFIG_FILE");
     for (size_t i = 0; i < COUNT_OF(resolver_files); i++)
         mount_if_present(sandbox, resolver_files[i], resolver_files[i]);
-    file_pass(sandbox, "NETRC", path_join(home, ".netrc"));
-    file_pass(sandbox, "SSL_CERT_FILE", X509_get_default_cert_file());
-    file_pass(sandbox, "SSL_CLIENT_CERT", NULL);
+    file_pass(sandbox, "NETRC", getenv("NETRC"), path_join(home, ".netrc"));
+    file_pass(sandbox, "SSL_CERT_FILE", http_authorities(), X509_get_default_cert_file());
+    file_pass(sandbox, "SSL_CLIENT_CERT", getenv("SSL_CLIENT_CERT"), NULL);
 
     /* As the user's own file, which uv merges with the one that bundle writes. */
     mount_if_present(sandbox, "/etc/uv/uv.toml", "/etc/uv/uv.toml");

@@ -4,8 +4,9 @@ import base64
 import hashlib
 
 import pytest
+from support.keys import AUTHORITY_VARIABLES, loopback_certificate
 from support.packages import Package
-from support.server import answer
+from support.server import Server, answer
 from support.wheels import Index, metadata, release, source, wheel
 
 pytestmark = pytest.mark.real
@@ -145,6 +146,22 @@ def test_an_extra_index_may_need_a_login_and_lack_hashes(project):
     said = project.run("lock").stderr
     assert project.locked()["private"]["sha256"] == hashlib.sha256(private[1]).hexdigest()
     assert "secret" not in said + (project.dir / "app.lock").read_text()
+
+
+@pytest.mark.parametrize("variable", AUTHORITY_VARIABLES)
+def test_uv_trusts_the_authority_that_downloads_do(project, variable):
+    project.index.publish(wheel("plain"))
+    project.write('pypi = ["plain"]')
+    project.run("lock")  # all that comes from conda-forge is now in the cache
+    certificate, authority = loopback_certificate(project.dir)
+    with Server(project.server.root, certificate=certificate) as server:
+        server.behaviour_for = project.server.behaviour_for
+        project.env.update(dict.fromkeys(AUTHORITY_VARIABLES))
+        project.env.update(UV_DEFAULT_INDEX=f"{server.url}/simple", UV_HTTP_RETRIES=0)
+        project.write('pypi = ["plain>=1"]')
+        assert "set SSL_CERT_FILE" in project.refusal("lock")
+        project.run("lock", env={variable: authority})
+    assert project.versions() == {"plain": "1.0"}
 
 
 def nvidia_wheels(project):

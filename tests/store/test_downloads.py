@@ -2,12 +2,11 @@
 
 import base64
 import random
-import shutil
-import subprocess
 import time
 
 import pytest
 from support import server as servers
+from support.keys import AUTHORITY_VARIABLES, loopback_certificate
 from support.packages import Package
 from support.server import Server, answer
 
@@ -191,17 +190,12 @@ def test_malformed_proxy_keeps_its_password(depot):
 
 @pytest.fixture
 def secure(depot, tmp_path):
-    if not shutil.which("openssl"):
-        pytest.skip("needs the openssl program to make a certificate")
-    pem = tmp_path / "site.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
-    subprocess.run([*request.split(), *names], check=True, capture_output=True)
-    with Server(depot.server.root, certificate=pem) as server:
-        yield server, pem
+    certificate, authority = loopback_certificate(tmp_path)
+    with Server(depot.server.root, certificate=certificate) as server:
+        yield server, authority
 
 
-@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"])
+@pytest.mark.parametrize("variable", AUTHORITY_VARIABLES)
 def test_site_authority(depot, secure, variable):
     server, pem = secure
     message = depot.refusal(PACKAGE, url=server.url)
