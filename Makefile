@@ -121,7 +121,7 @@ test-engines: ## load and run an image in Docker, Podman and Apptainer
 test-frameworks: ## build the PyTorch, DeepSpeed and Paddle images (tens of GB)
 	@$(NEED) python test
 	$(SUBMAKE) $(BUILD)/bundle build/venv.done
-	$(PYTEST) -m frameworks
+	$(PYTEST) tests/frameworks -m frameworks
 
 # A finding aborts, because the sanitizers' usual exit status, 1, is one that tests expect.
 test-sanitize: export ASAN_OPTIONS := abort_on_error=1

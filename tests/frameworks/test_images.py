@@ -52,7 +52,8 @@ def shipped(name):
 
 def image_fixture(name, text, prepare=lambda directory: None):
     @pytest.fixture(scope="class")
-    def fixture(self, tmp_path_factory, real_cache):
+    @classmethod
+    def fixture(cls, tmp_path_factory, real_cache):
         directory = tmp_path_factory.mktemp(name)
         (directory / f"{name}.toml").write_text(text)
         prepare(directory)
