@@ -47,7 +47,8 @@ command_option_list command_options(const struct command *command)
     return options;
 }
 
-text_list option_choices(const struct command_option *option)
+/* Empty when any value goes. */
+static text_list option_choices(const struct command_option *option)
 {
     bool has_choices = option->value && strchr(option->value, '|');
     return has_choices ? text_split(option->value, "|") : (text_list){0};

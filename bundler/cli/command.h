@@ -54,7 +54,6 @@ const struct command *command_find(const char *name, struct error *err);
 /* The command's own options, then --help. */
 typedef LIST(struct command_option) command_option_list;
 command_option_list command_options(const struct command *command);
-text_list option_choices(const struct command_option *option); /* empty when any value goes */
 
 /* `words` follow the command's name, and end with NULL. Stops at --help. */
 int call_parse(const struct command *command, char **words, struct call *call, struct error *err);

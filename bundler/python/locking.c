@@ -229,7 +229,8 @@ static int conflict_explain(struct locking *locking, struct error *err)
     return -1;
 }
 
-int locking_resolve_image(struct locking *locking, struct error *err)
+/* From what is known of the extensions so far. Updates the lock. */
+static int image_resolve(struct locking *locking, struct error *err)
 {
     struct uv_question question = image_question(locking);
     text_list_extend(&question.constraints, cuda_wheels_constraints(&locking->stack).items);
@@ -260,10 +261,10 @@ static int all_resolve(struct locking *locking, struct error *err)
     for (size_t i = 0; i < extensions; i++)
         if (locking_find_source(locking, i, err) < 0)
             return -1;
-    if (locking_resolve_image(locking, err) < 0)
+    if (image_resolve(locking, err) < 0)
         return -1;
     for (size_t i = 0; i < extensions; i++)
-        if (locking_describe(locking, i, err) < 0 || locking_resolve_image(locking, err) < 0)
+        if (locking_describe(locking, i, err) < 0 || image_resolve(locking, err) < 0)
             return -1;
     list_each (wheel, &locking->run_wheels)
         cuda_wheel_warn(*wheel, locking->pypi->manifest, &locking->stack);

@@ -22,9 +22,6 @@ struct locking {
 int locking_files_take(struct locking *locking, const struct uv_answer *answer,
                        package_refs *packages, struct error *err);
 
-/* Resolves the image's wheels from what is known of the extensions so far, and updates the lock. */
-int locking_resolve_image(struct locking *locking, struct error *err);
-
 /* Writes the wheels chosen so far into the lock, which the build roots are made from. */
 void locking_update(struct locking *locking);
 
