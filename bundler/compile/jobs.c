@@ -200,5 +200,7 @@ int jobs_run(const struct supply *supply, const struct lock *lock, const job_lis
         if (parallel_for(runner.ready.count, job_run, &runner, err) < 0)
             return -1;
     } while (runner.ready.count > 0);
+    root_discard(&runner.whole.lazy.root);
+    root_discard(&runner.toolchain_only.lazy.root);
     return 0;
 }

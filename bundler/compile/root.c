@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "base/platform.h"
 
 enum placing {
@@ -93,6 +94,19 @@ struct sandbox root_step(const struct sandbox *root)
         list_push(&step.mounts, *each);
     text_list_extend(&step.env, root->env.items);
     return step;
+}
+
+static int root_remove(void *dir, struct error *err)
+{
+    (void)err;
+    path_remove(dir);
+    return 0;
+}
+
+void root_discard(const struct sandbox *root)
+{
+    if (root->root)
+        task_start(keep(sizeof(struct task)), root_remove, text_copy(root->root));
 }
 
 int lazy_root_step(struct lazy_root *lazy, struct sandbox *step, struct error *err)

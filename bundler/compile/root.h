@@ -15,6 +15,9 @@ int root_open(struct store *store, const struct tree *tree, struct sandbox *root
               struct error *err);
 struct sandbox root_step(const struct sandbox *root);
 
+/* Starts removing a root, if it was made. What is left at the end goes with the other scratch. */
+void root_discard(const struct sandbox *root);
+
 /* A root that is made only if some step turns out not to be cached. Safe in any thread. */
 typedef int root_opener(void *context, struct sandbox *root, struct error *err);
 struct lazy_root {

@@ -34,6 +34,7 @@ static int check_make(void *context, const char *dir, struct error *err)
     step.env = check->image->env;
     text_list_add(&step.argv, IMAGE_ENTRYPOINT, "--no-gpu");
     int exit_code = sandbox_run(&step, err);
+    root_discard(&step);
     return exit_code > 0 ? fail_with_report(&step, err) : exit_code;
 }
 
