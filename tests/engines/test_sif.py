@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.images import Image
+from support.keys import key_pair
 from support.programs import bundle_runner
 from support.squashfs import extract, needs_squashfs_tools
 
@@ -106,9 +107,7 @@ def test_the_environment(tiny, apptainer):
 
 def test_apptainer_signs_it(tiny, apptainer):
     image = apptainer.take(tiny.build(output="tiny.sif"))
-    key, public = apptainer.home / "key.pem", apptainer.home / "key.pub"
-    subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", key], check=True)
-    subprocess.run(["openssl", "pkey", "-in", key, "-pubout", "-out", public], check=True)
+    key, public = key_pair(apptainer.home, options=("-algorithm", "ed25519"))
     key.chmod(0o644)
     os.chmod(image, 0o777)
     apptainer("sign", "--key", key, image)
