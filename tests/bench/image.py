@@ -44,7 +44,9 @@ def cold(stack, rival, runs, rival_steps):
         rival_size, rival_disk = megabytes(rival.archive), disk_mb(rival.dir)
         remove(rival.dir)
         kept = disk_mb(stack.cache)
-        with Watch(lambda: used_disk_mb(stack.cache)) as disk, Watch(bundle_peak_mb) as memory:
+        disk = Watch(lambda: used_disk_mb(stack.cache), 0.05)
+        memory = Watch(bundle_peak_mb, 0.2)  # the kernel keeps this peak for us
+        with disk, memory:
             ours.append(stack.build())
     compare("from empty caches", ours, theirs)
     row("  bundle's own memory", f"{memory.highest:.0f} MB")

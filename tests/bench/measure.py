@@ -65,15 +65,15 @@ def bundle_peak_mb():
 
 
 class Watch:
-    """The first and the highest value of `probe()` during a `with` block."""
+    """The first and the highest value of `probe()`, asked every `seconds` of a `with` block."""
 
-    def __init__(self, probe):
-        self.probe, self.ended = probe, threading.Event()
+    def __init__(self, probe, seconds):
+        self.probe, self.seconds, self.ended = probe, seconds, threading.Event()
         self.first = self.highest = probe()
         self.thread = threading.Thread(target=self.watch)
 
     def watch(self):
-        while not self.ended.wait(0.2):
+        while not self.ended.wait(self.seconds):
             self.highest = max(self.highest, self.probe())
 
     def __enter__(self):
