@@ -212,6 +212,45 @@ static const char *url_in_answer(const struct uv_answer *answer, const struct pa
     return NULL;
 }
 
+static const char *first_unanswered(const struct uv_question *question,
+                                    const struct uv_answer *answer)
+{
+    list_each (asked, &question->preferred)
+        if (!url_in_answer(answer, *asked))
+            return (*asked)->file;
+    return NULL;
+}
+
+static int files_find(struct uv *uv, const struct uv_question *question, struct uv_answer *answer,
+                      struct error *err)
+{
+    if (uv_ask(uv, question, answer, err) < 0)
+        return -1;
+    const char *missing = first_unanswered(question, answer);
+    if (!missing)
+        return 0;
+    fail(err, "the index no longer offers %s", missing);
+    err->kind = ERROR_UNSOLVABLE;
+    return -1;
+}
+
+/* The lock may be newer than the pages of the index that uv has cached. */
+static int files_find_afresh_if_needed(struct uv *uv, struct uv_question *question,
+                                       struct uv_answer *answer, struct error *err)
+{
+    if (files_find(uv, question, answer, err) == 0)
+        return 0;
+    if (err->kind != ERROR_UNSOLVABLE)
+        return -1;
+    question->refresh = true;
+    if (files_find(uv, question, answer, err) == 0)
+        return 0;
+    if (err->kind != ERROR_UNSOLVABLE)
+        return -1;
+    return fail_hint(err, "use the index that the lock was made with, wait for a mirror that is "
+                          "behind it, or choose anew with `bundle lock --update`");
+}
+
 int pypi_locate(struct pypi *pypi, const package_refs *packages, const char **urls,
                 struct error *err)
 {
@@ -224,17 +263,10 @@ int pypi_locate(struct pypi *pypi, const package_refs *packages, const char **ur
         struct uv_answer answer;
         if (!question.wanted.count)
             return 0;
-        if (uv_ask(&pypi->uv, &question, &answer, err) < 0)
+        if (files_find_afresh_if_needed(&pypi->uv, &question, &answer, err) < 0)
             return -1;
         for (size_t i = 0; i < packages->count; i++)
             if (!urls[i])
                 urls[i] = url_in_answer(&answer, packages->items[i]);
-        list_each (asked, &question.preferred) {
-            if (url_in_answer(&answer, *asked))
-                continue;
-            fail(err, "the index no longer offers %s", (*asked)->file);
-            return fail_hint(err, "use the index that the lock was made with, or choose anew with "
-                                  "`bundle lock --update`");
-        }
     }
 }

@@ -136,7 +136,7 @@ static text_list command_for(const struct uv *uv, const struct uv_question *ques
                   text_format("--no-binary=%s", requirement_name(question->wanted.items[0])));
     if (question->without_dependencies)
         list_push(&argv, "--no-deps");
-    if (uv->refresh && !question->is_follow_up)
+    if (question->refresh || (uv->refresh && !question->is_follow_up))
         list_push(&argv, "--refresh");
     return argv;
 }

@@ -29,6 +29,7 @@ struct uv_question {
     text_list released_only;    /* projects of which no pre-release will do */
     const char *python, *glibc; /* in place of the lock's, or NULL */
     bool is_follow_up;          /* so the indexes' last answers will do */
+    bool refresh;               /* ask the indexes again, also for a follow-up */
     text_list wheels_only;      /* projects of which no source release will do */
     text_list excluded;         /* projects to leave out, whoever requires them */
     bool without_dependencies;  /* and only wheels, unless `source` is set */

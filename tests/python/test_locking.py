@@ -224,3 +224,24 @@ def test_refuses_wheels_that_need_another_stack(project, wanted, messages):
     said = project.refusal("lock")
     assert all(message in said for message in messages), said
     assert not (project.dir / "app.lock").exists()
+
+
+def test_a_lock_may_be_newer_than_the_cached_page_of_the_index(project):
+    def serve_cacheable_pages(handler):
+        headers = {"Content-Type": "text/html", "Cache-Control": "max-age=600"}
+        handler.reply(200, (handler.file / "index.html").read_bytes(), headers)
+
+    project.server.behave()
+    project.server.misbehave("*/", serve_cacheable_pages)
+    old, new = (wheel("plain", v, files={"plain.py": f"# {project.server.url}"}) for v in "12")
+    project.index.publish(old)
+    project.write('pypi = ["plain"]')
+    project.run("lock")
+    Index(project.server.root / "ahead").publish(new)
+    project.run("lock", "--update", env={"UV_DEFAULT_INDEX": f"{project.server.url}/ahead/simple"})
+
+    said = project.refusal("build")
+    assert "plain==2" in said and "wait for a mirror that is behind" in said
+    project.index.publish(new)
+    project.run("build")
+    assert project.python("import importlib.metadata as m; print(m.version('plain'))") == "2"
