@@ -13,7 +13,7 @@ struct map {
 void *map_get(const struct map *map, const char *key); /* NULL when absent */
 void map_put(struct map *map, const char *key, const void *value);
 
-uint64_t map_hash(const char *key); /* FNV-1a */
+uint64_t map_hash(const char *key);
 
 /* Empties it, with room for `count` keys. It reuses its slots, so no copy of it may be in use. */
 void map_reset(struct map *map, size_t count);

@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/program.h"
@@ -16,6 +18,8 @@
 #else
 #define SHARED_BLOCK_SIZE (256 * KIB)
 #endif
+
+#define HUGE_PAGE_SIZE (2 * MIB)
 
 struct block {
     struct block *next;
@@ -39,6 +43,9 @@ static void *must_exist(void *allocation)
 static char *block_add(size_t size)
 {
     struct block *block = must_exist(calloc(1, sizeof *block + size));
+    /* A large image's tree takes hundreds of MB, and a sixth of a warm build went to page faults. */
+    if (size >= HUGE_PAGE_SIZE)
+        madvise((char *)block - (uintptr_t)block % getpagesize(), size, MADV_HUGEPAGE);
     block->next = blocks;
     blocks = block;
     return block->bytes;

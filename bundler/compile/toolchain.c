@@ -59,7 +59,7 @@ int toolchain_name_compilers(struct tree *tree, struct error *err)
         cuda_home_add(tree);
         tree_add_link(tree, &system_owner, CUDA_HOME "/bin", BIN);
     }
-    return tree->entries.count == sealed.entries.count ? 0 : tree_seal(tree, err);
+    return tree_seal(tree, err);
 }
 
 static bool is_cuda_home_bin(const struct entry *entry, const void *unused)

@@ -33,7 +33,7 @@ static struct map library_link_targets(const struct tree *tree)
 int loader_cache_add(struct store *store, const struct owner *owner, struct tree *tree,
                      struct error *err)
 {
-    struct tree libraries = {.entries = tree->entries};
+    struct tree libraries = {.entries = tree->entries, .needs_sealing = true};
     struct map link_targets = library_link_targets(tree);
     tree_remove_if(&libraries, is_unseen_by_ldconfig, &link_targets);
     if (tree_seal(&libraries, err) < 0)

@@ -24,9 +24,9 @@ void view_hash(const struct view *view, struct hasher *hasher)
 int view_tree(const struct view *view, struct tree *tree, struct error *err)
 {
     *tree = (struct tree){0};
-    list_each (entry, &view->image->tree->entries)
-        if (!view->hides || !view->hides(entry, view->context))
-            tree_add(tree, *entry);
+    tree_add_tree(tree, view->image->tree);
+    if (view->hides)
+        tree_remove_if(tree, view->hides, view->context);
     if (tree_seal(tree, err) < 0)
         return -1;
     if (tree_find(tree, LOADER_CACHE))

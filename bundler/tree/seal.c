@@ -17,6 +17,11 @@ static bool same_thing(const struct entry *a, const struct entry *b)
     return a->type == FILE_DIRECTORY || digest_equal(&a->content.digest, &b->content.digest);
 }
 
+static bool are_directories(const struct entry *a, const struct entry *b)
+{
+    return a->type == FILE_DIRECTORY && b->type == FILE_DIRECTORY;
+}
+
 /* A directory yields to a link, and its contents then follow the link, as on a real disk. */
 static void entry_overlay(struct tree *tree, struct entry *earlier, const struct entry *later)
 {
@@ -28,25 +33,38 @@ static void entry_overlay(struct tree *tree, struct entry *earlier, const struct
     *earlier = *later;
 }
 
-/* Into a new array, which leaves copies of the tree as they were. */
-static void merge_repeats(struct tree *tree)
+/* Spare capacity costs no memory until it is written, and saves copying the entries later. */
+static struct tree tree_with_room(size_t count)
 {
-    /* Spare capacity costs no memory until it is written, and saves copying the entries later. */
-    size_t count = 0, capacity = 2 * tree->entries.count;
-    struct entry *merged = keep_array(struct entry, capacity);
-    map_reset(&tree->by_path, tree->entries.count);
+    struct tree tree = {.entries = {keep_array(struct entry, 2 * count), 0, 2 * count}};
+    map_reset(&tree.by_path, count);
+    return tree;
+}
+
+static void entry_append(struct tree *roomy, const struct entry *entry)
+{
+    struct entry *place = &roomy->entries.items[roomy->entries.count++];
+    *place = *entry;
+    map_put(&roomy->by_path, place->path, place);
+}
+
+/* Into a new array, which leaves copies of the tree as they were. True if a file or link met one. */
+static bool merge_repeats(struct tree *tree)
+{
+    struct tree merged = tree_with_room(tree->entries.count);
+    bool has_overlaid = false;
     list_each (entry, &tree->entries) {
-        struct entry *earlier = map_get(&tree->by_path, entry->path);
+        struct entry *earlier = map_get(&merged.by_path, entry->path);
         if (earlier) {
+            has_overlaid |= !are_directories(earlier, entry);
             entry_overlay(tree, earlier, entry);
         } else {
-            merged[count] = *entry;
-            map_put(&tree->by_path, entry->path, &merged[count++]);
+            entry_append(&merged, entry);
         }
     }
-    tree->entries.items = merged;
-    tree->entries.capacity = capacity;
-    tree->entries.count = count;
+    tree->entries = merged.entries;
+    tree->by_path = merged.by_path;
+    return has_overlaid;
 }
 
 static bool has_parent(const char *path, const char *parent)
@@ -113,9 +131,9 @@ static bool is_the_root(const struct entry *entry, const void *unused)
     return entry->path[1] == '\0';
 }
 
-int tree_seal(struct tree *tree, struct error *err)
+static int seal_whole(struct tree *tree, struct error *err)
 {
-    tree->by_path = (struct map){0}; /* copies of the tree keep the old one */
+    tree->sealed_count = 0;
     for (int round = 0, moved = 1; moved > 0; round++) {
         if (round == MAX_REDIRECTIONS)
             return fail(err, "links to directories are nested more than %d deep", round);
@@ -131,6 +149,48 @@ int tree_seal(struct tree *tree, struct error *err)
     map_reset(&tree->by_path, tree->entries.count);
     list_each (entry, &tree->entries)
         map_put(&tree->by_path, entry->path, entry);
+    return 0;
+}
+
+/*
+ * A build seals its tree a dozen times, mostly after adding files that replace nothing and lie
+ * behind no link. Those are sorted apart and merged in. For any others, this changes nothing.
+ */
+static bool seal_plain_additions(struct tree *tree)
+{
+    const struct entry *old = tree->entries.items, *old_end = old + tree->sealed_count;
+    struct tree added = {.entries = {tree->entries.items + tree->sealed_count,
+                                     tree->entries.count - tree->sealed_count}};
+    struct error ignored = {0};
+    if (merge_repeats(&added) || map_get(&added.by_path, "/") ||
+        redirect_through_links(&added, &ignored) != 0 || add_missing_parents(&added, &ignored) < 0)
+        return false;
+    list_sort(&added.entries, entry_compare);
+
+    struct tree merged = tree_with_room(tree->sealed_count + added.entries.count);
+    list_each (entry, &added.entries) {
+        int order = 1;
+        while (old < old_end && (order = entry_compare(old, entry)) < 0)
+            entry_append(&merged, old++);
+        if (order != 0)
+            entry_append(&merged, entry);
+        else if (!are_directories(old, entry))
+            return false;
+    }
+    while (old < old_end)
+        entry_append(&merged, old++);
+    tree->entries = merged.entries;
+    tree->by_path = merged.by_path;
+    return true;
+}
+
+int tree_seal(struct tree *tree, struct error *err)
+{
+    if (!tree->needs_sealing)
+        return 0;
+    if (!(tree->sealed_count && seal_plain_additions(tree)) && seal_whole(tree, err) < 0)
+        return -1;
+    tree->sealed_count = tree->entries.count;
     tree->needs_sealing = false;
     return 0;
 }

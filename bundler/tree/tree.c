@@ -81,6 +81,8 @@ static void entries_reserve(struct tree *tree, size_t more)
 
 void tree_add_tree(struct tree *tree, const struct tree *more)
 {
+    if (!tree->entries.count)
+        tree->sealed_count = more->sealed_count;
     entries_reserve(tree, more->entries.count);
     list_each (entry, &more->entries)
         tree_add(tree, *entry);
@@ -88,17 +90,42 @@ void tree_add_tree(struct tree *tree, const struct tree *more)
         list_push(&tree->clashes, *clash);
 }
 
+/* Whether entries of the sealed part have lost one of these, their directories. */
+static bool has_orphans(const struct tree *tree, const text_list *removed_dirs)
+{
+    struct tree sealed = {.entries = {tree->entries.items, tree->sealed_count}};
+    list_each (dir, removed_dirs)
+        if (tree_below(&sealed, *dir).count)
+            return true;
+    return false;
+}
+
 void tree_remove_if(struct tree *tree,
                     bool (*unwanted)(const struct entry *entry, const void *context),
                     const void *context)
 {
+    const struct entry *entries = tree->entries.items;
+    size_t count = tree->entries.count, first = 0;
+    while (first < count && !unwanted(&entries[first], context))
+        first++;
+    if (first == count) {
+        tree->entries.capacity = count; /* a copy of the tree may use the spare room */
+        return;
+    }
     struct tree rest = {0};
-    entries_reserve(&rest, tree->entries.count);
-    list_each (entry, &tree->entries)
-        if (!unwanted(entry, context))
-            tree_add(&rest, *entry);
-    tree->needs_sealing |= rest.entries.count != tree->entries.count;
+    text_list removed_dirs = {0};
+    entries_reserve(&rest, count);
+    for (size_t i = 0; i < count; i++) {
+        if (i < first || (i > first && !unwanted(&entries[i], context))) {
+            tree_add(&rest, entries[i]);
+            rest.sealed_count += i < tree->sealed_count;
+        } else if (entries[i].type == FILE_DIRECTORY) {
+            list_push(&removed_dirs, entries[i].path);
+        }
+    }
     tree->entries = rest.entries;
+    tree->sealed_count = has_orphans(&rest, &removed_dirs) ? 0 : rest.sealed_count;
+    tree->needs_sealing = true;
 }
 
 static const struct entry *entry_at(const struct tree *tree, const char *path)

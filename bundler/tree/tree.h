@@ -69,7 +69,8 @@ struct tree {
     LIST(struct entry) entries;
     LIST(struct clash) clashes;
     struct map by_path;
-    bool needs_sealing; /* entries were added or removed since tree_seal */
+    bool needs_sealing;  /* entries were added or removed since tree_seal */
+    size_t sealed_count; /* this many at the start would be a sealed tree by themselves */
 };
 
 /* Adding. Of two entries at one path the later wins. Entries may move until tree_seal. */

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "tree/tree.h"
 #include "unit.h"
 
@@ -97,6 +98,65 @@ static void a_sealed_copy_outlives_changes(void **state)
     assert_string_equal(tree_find(&copy, "/b")->content.bytes, "old");
 }
 
+static const char *random_path(unsigned *seed)
+{
+    const char *const names[] = {"a", "a.b", "b", "c", "d"}, *path = "/";
+    for (int depth = 1 + rand_r(seed) % 3; depth > 0; depth--)
+        path = path_join(path, names[rand_r(seed) % COUNT_OF(names)]);
+    return path;
+}
+
+static bool has_path(const struct entry *entry, const void *path)
+{
+    return text_equal(entry->path, path);
+}
+
+static void random_change(struct tree *tree, unsigned *seed)
+{
+    const struct owner *owner = rand_r(seed) % 2 ? &first : &second;
+    const char *path = random_path(seed);
+    int kind = rand_r(seed) % 8;
+    if (kind == 0)
+        tree_add_link(tree, owner, path, random_path(seed));
+    else if (kind < 3)
+        tree_add_dir(tree, owner, path, rand_r(seed) % 2 ? 0755 : 0700);
+    else if (kind < 6)
+        tree_add_text(tree, owner, path, 0644, owner->name);
+    else
+        tree_remove_if(tree, has_path, path);
+}
+
+static const char *sealed_description(struct tree *tree)
+{
+    text_list lines = {0};
+    text_list_add(&lines, sealed_paths(tree));
+    if (tree->needs_sealing)
+        return lines.items[0];
+    list_each (entry, &tree->entries) {
+        assert_ptr_equal(tree_find(tree, entry->path), entry);
+        list_push(&lines, text_format("%d %o %s", entry->type, entry->mode, entry->owner->name));
+    }
+    list_each (clash, &tree->clashes)
+        list_push(&lines, clash->path);
+    return text_join(&lines, "\n");
+}
+
+static void sealing_again_gives_what_sealing_once_would(void **state)
+{
+    (void)state;
+    for (unsigned trial = 0; trial < 2000; trial++) {
+        struct tree tree = {0};
+        for (unsigned seed = trial, round = 0; round < 8 && !tree.needs_sealing; round++) {
+            for (int changes = 1 + rand_r(&seed) % 3; changes > 0; changes--)
+                random_change(&tree, &seed);
+            struct tree fresh = {0};
+            tree_add_tree(&fresh, &tree);
+            fresh.sealed_count = 0;
+            assert_string_equal(sealed_description(&tree), sealed_description(&fresh));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +166,7 @@ int main(void)
         cmocka_unit_test(only_different_bytes_clash),
         cmocka_unit_test(impossible_trees_are_named),
         cmocka_unit_test(a_sealed_copy_outlives_changes),
+        cmocka_unit_test(sealing_again_gives_what_sealing_once_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
