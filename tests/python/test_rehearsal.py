@@ -47,7 +47,9 @@ def test_each_failure_has_its_cause_and_fix_and_the_fixes_work(project):
         wheel("looks", files={"looks.py": LOOKS_IN_VAIN}),
         wheel("crashes", files={"space/crashes/__init__.py": "import os; os.abort()"}),
         with_commands(
-            "cli", {"cli/__init__.py": "", "cli/run.py": "import helper"}, "go = cli.run:helper"
+            "cli",
+            {"cli/__init__.py": "", "cli/run.py": "import helper"},
+            *("go = cli.run:helper", "old = gone:main"),
         ),
         wheel("writes", files={"writes.py": "import os; os.makedirs('/opt/own', exist_ok=True)"}),
     )
@@ -62,6 +64,7 @@ def test_each_failure_has_its_cause_and_fix_and_the_fixes_work(project):
     assert 'probably "helper", to packages.pypi' in said and 'check = "import"' in said
     assert "`import space.crashes`" in said and "killed by SIGABRT" in said
     assert "the command go (cli) fails" in said and "`import meta` (meta-base)" in said
+    assert "warning: [import] the command old (cli)" in said
     assert "[[prepare]]" in said and "ZeroDivisionError" not in said
     assert "did not find the library sndfile, the program ffmpeg" in said
     assert 'fix: add "libsndfile", "ffmpeg" to packages.conda' in said
@@ -69,11 +72,12 @@ def test_each_failure_has_its_cause_and_fix_and_the_fixes_work(project):
 
     prepare = '[[prepare]]\ncommand = "python -c \'import writes\'"\nwrites = "/opt/own"\n'
     project.write(wanted % (', "ffmpeg"', ', "helper"') + waiver("space.crashes") + prepare)
-    assert "[import]" not in project.run("build").stderr
+    said = project.run("build").stderr
+    assert said.count("[import]") == 1 and "the command old" in said
     plan = json.loads(
         Image(project.dir / "app.tar").text("/opt/bundle/share/bundle/rehearsal.json")
     )
-    assert plan["excused"] == ["space.crashes"]
+    assert sorted(plan["excused"]) == ["/opt/bundle/bin/old", "space.crashes"]
 
 
 def test_what_works_is_not_refused_and_an_edited_script_repeats_nothing(project):

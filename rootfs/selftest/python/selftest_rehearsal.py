@@ -96,6 +96,8 @@ def trials_run(subjects: dict[str, str], deadline: float) -> list[Record]:
 
 def is_unshipped(outcome: Record, target: str) -> bool:
     """Whether an entry point names code that its package does not have."""
+    if not outcome["errors"]:
+        return False
     module, is_command, _ = target.partition(":")
     lacks_function = outcome["errors"][0].startswith("AttributeError") and not outcome.get("place")
     return bool(is_command) and (
@@ -106,7 +108,10 @@ def is_unshipped(outcome: Record, target: str) -> bool:
 def judge(package: Record, subjects: dict[str, str], outcomes: list[Record]) -> None:
     """Gives each a status: "pass", "driver", "optional" or "fail"."""
     loading = [subjects[each["name"]] for each in outcomes if not each["errors"]]
-    has_working_command = any(":" in target for target in loading)
+    has_shipped_command = any(
+        ":" in subjects[each["name"]] and not is_unshipped(each, subjects[each["name"]])
+        for each in outcomes
+    )
     for each in outcomes:
         each["package"] = package["name"]
         each["extra"] = extra_with(package, each["absent"]) if each.get("absent") else None
@@ -116,7 +121,7 @@ def judge(package: Record, subjects: dict[str, str], outcomes: list[Record]) -> 
         elif lacks_driver("\n".join(told)):
             each["status"] = "driver"
         elif (each["extra"] and loading) or (
-            has_working_command and is_unshipped(each, subjects[each["name"]])
+            has_shipped_command and is_unshipped(each, subjects[each["name"]])
         ):
             each["status"] = "optional"
         else:
