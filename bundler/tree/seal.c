@@ -48,7 +48,8 @@ static void entry_append(struct tree *roomy, const struct entry *entry)
     map_put(&roomy->by_path, place->path, place);
 }
 
-/* Into a new array, which leaves copies of the tree as they were. True if a file or link met one. */
+/* Into a new array, which leaves copies of the tree as they were. True if a file or link met one.
+ */
 static bool merge_repeats(struct tree *tree)
 {
     struct tree merged = tree_with_room(tree->entries.count);
@@ -159,8 +160,8 @@ static int seal_whole(struct tree *tree, struct error *err)
 static bool seal_plain_additions(struct tree *tree)
 {
     const struct entry *old = tree->entries.items, *old_end = old + tree->sealed_count;
-    struct tree added = {.entries = {tree->entries.items + tree->sealed_count,
-                                     tree->entries.count - tree->sealed_count}};
+    struct tree added = {.entries = {.items = tree->entries.items + tree->sealed_count,
+                                     .count = tree->entries.count - tree->sealed_count}};
     struct error ignored = {0};
     if (merge_repeats(&added) || map_get(&added.by_path, "/") ||
         redirect_through_links(&added, &ignored) != 0 || add_missing_parents(&added, &ignored) < 0)

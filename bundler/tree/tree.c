@@ -93,7 +93,7 @@ void tree_add_tree(struct tree *tree, const struct tree *more)
 /* Whether entries of the sealed part have lost one of these, their directories. */
 static bool has_orphans(const struct tree *tree, const text_list *removed_dirs)
 {
-    struct tree sealed = {.entries = {tree->entries.items, tree->sealed_count}};
+    struct tree sealed = {.entries = {.items = tree->entries.items, .count = tree->sealed_count}};
     list_each (dir, removed_dirs)
         if (tree_below(&sealed, *dir).count)
             return true;
