@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/files.h"
 #include "base/platform.h"
+#include "chroot/outline.h"
 #include "install/conda.h"
 #include "install/post_link.h"
 #include "install/system.h"
@@ -121,7 +122,7 @@ void toolchain_set_build_variables(const struct tree *tree, text_list *env)
 int toolchain_root_open(struct store *store, const struct tree *tree, struct sandbox *root,
                         struct error *err)
 {
-    if (root_open(store, tree, root, err) < 0)
+    if (root_open_quickly(store, tree, root, err) < 0)
         return -1;
     toolchain_set_build_variables(tree, &root->env);
     return 0;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "chroot/outline.h"
 #include "install/conda.h"
 #include "install/python.h"
 #include "install/system.h"
@@ -133,7 +134,7 @@ int uv_root_open(const struct fetcher *fetcher, const struct lock *lock, struct 
     if (!cache || dir_make(cache, err) < 0 ||
         conda_install(fetcher, lock, ENV_TOOL, &tree, err) < 0 ||
         build_guard_add(lock, &tree, err) < 0 ||
-        root_open(fetcher->store, &tree, &root->sandbox, err) < 0)
+        root_open_quickly(fetcher->store, &tree, &root->sandbox, err) < 0)
         return -1;
     root->sandbox.reach = SANDBOX_ONLINE;
     list_push(&root->sandbox.mounts, (struct sandbox_mount){cache, CACHE_DIR, .writable = true});
