@@ -126,8 +126,9 @@ PYTEST = BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/pytest $(PYTEST_FLAGS)
 EVERYDAY := not engines and not frameworks and not slurm and not portable
 # More workers than CI's two cores, since many tests wait for a time-out or a download.
 WORKERS := -n 4 --dist worksteal
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE \
+SANITIZE := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
+	-fno-sanitize-recover=all
+CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE LDFLAGS=-fuse-ld=lld \
 	CFLAGS='$(SANITIZE) $(2)' CXXFLAGS='$(SANITIZE) $(2)'
 
 demo: ## build manifests/default.toml and run its self-test
@@ -177,7 +178,7 @@ test-gallery: ## build the gallery's manifests one at a time, and run their chec
 	$(PYTEST) tests/frameworks/test_gallery.py
 
 # A finding aborts, because the sanitizers' usual exit status, 1, is one that tests expect.
-test-sanitize: export ASAN_OPTIONS := abort_on_error=1
+test-sanitize: export ASAN_OPTIONS := abort_on_error=1:malloc_context_size=10
 test-sanitize: export UBSAN_OPTIONS := abort_on_error=1:print_stacktrace=1
 test-sanitize: ## the tests that need no real packages, under ASan and UBSan
 	@$(NEED) python test clang

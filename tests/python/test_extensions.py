@@ -89,7 +89,7 @@ def test_builds_a_source_release_with_all_that_it_needs_locked(project):
 
 
 def test_wheels_are_cached_and_reproducible_and_an_edit_needs_no_network(project):
-    files = source("ops", {"package/ops.py": "value = 1\n", "notes": str(project.dir)})
+    files = source("ops", {"package/ops.py": "value = 1\n", "notes": str(uuid.uuid4())})
     project.write_files(".", files)
     project.write('[[extension]]\nsource = "."')
     built = project.dir / "wheels" / "ops-1.0-py3-none-any.whl"
@@ -99,7 +99,7 @@ def test_wheels_are_cached_and_reproducible_and_an_edit_needs_no_network(project
     project.write_files(".", {"__pycache__/backend.pyc": "", ".git/HEAD": "moved"})
     assert "Building ." not in project.run("build").stderr
 
-    project.write_files(".", {"notes": f"edited in {project.dir}"})
+    project.write_files(".", {"notes": str(uuid.uuid4())})
     said = project.run("build", "--locked", "--offline", "--wheels", "wheels").stderr
     assert "Building ." in said
     assert built.read_bytes() == first

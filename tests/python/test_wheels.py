@@ -1,6 +1,7 @@
 """Wheels in an image."""
 
 import json
+import uuid
 
 import pytest
 from support.packages import Package
@@ -103,7 +104,7 @@ def test_a_download_must_be_the_locked_file(project):
 
 
 def test_wheels_come_from_urls_directories_and_an_index_in_uvs_own_settings(project):
-    marked = {"files": {"mark": str(project.dir)}}
+    marked = {"files": {"mark": str(uuid.uuid4())}}
     names = ("linked", "beside", "nearby", "indexed")
     linked, beside, nearby, indexed = (wheel(name, "1.0+local", **marked) for name in names)
     project.index.publish(indexed)
