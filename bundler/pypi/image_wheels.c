@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "base/version.h"
 #include "pypi/chains.h"
+#include "pypi/look_ahead.h"
 #include "pypi/stack_choice.h"
 #include "pypi/way_out_words.h"
 
@@ -41,11 +42,7 @@ static bool open_way_wish(struct locking *locking, const struct laggard *laggard
 
 static int conda_blame(const struct locking *locking, struct error *err)
 {
-    text_list involved = {0};
-    list_each (conda, &locking->conda_run)
-        if (text_matches_any(err->message,
-                             (const char *[]){text_format("* %s[<>=!~[]*", conda->name), NULL}))
-            list_push(&involved, text_format("%s %s", conda->name, conda->version));
+    text_list involved = conda_packages_named_in(locking, err->message);
     if (!involved.count)
         return -1;
     return fail_hint(err,
@@ -108,6 +105,12 @@ static int choice_make(struct locking *locking, struct wheel_choice *choice, str
     const struct wheel_limits actual = wheel_limits_of(locking);
     struct wheel_limits widest = actual;
     widest.glibc = glibc_newest(locking->pypi->manifest, actual.glibc);
+    if (!locking->pypi->has_looked_ahead) {
+        locking->pypi->has_looked_ahead = true;
+        struct stack_wish moves = {.conda_limits = look_ahead(locking, widest)};
+        if (moves.conda_limits.count && wish_make(locking->pypi, moves, err))
+            return -1;
+    }
     if (search_or_explain(locking, &widest, choice, err) < 0)
         return -1;
     struct stack_wish wish = {.glibc = wheel_choice_narrow(choice, actual.glibc)};

@@ -138,6 +138,8 @@ static text_list command_for(const struct uv *uv, const struct uv_question *ques
         list_push(&argv, "--no-deps");
     if (question->refresh || (uv->refresh && !question->is_follow_up))
         list_push(&argv, "--refresh");
+    if (question->is_offline)
+        list_push(&argv, "--offline");
     return argv;
 }
 

@@ -30,10 +30,11 @@ struct uv_question {
     const char *python, *glibc; /* in place of the lock's, or NULL */
     bool is_follow_up;          /* so the indexes' last answers will do */
     bool refresh;               /* ask the indexes again, also for a follow-up */
-    text_list wheels_only;      /* projects of which no source release will do */
-    text_list excluded;         /* projects to leave out, whoever requires them */
-    bool without_dependencies;  /* and only wheels, unless `source` is set */
-    bool source;                /* the one wanted project's source release, in place of wheels */
+    bool is_offline;       /* only their cached answers; uv passes over a project that has none */
+    text_list wheels_only; /* projects of which no source release will do */
+    text_list excluded;    /* projects to leave out, whoever requires them */
+    bool without_dependencies; /* and only wheels, unless `source` is set */
+    bool source;               /* the one wanted project's source release, in place of wheels */
 };
 
 struct uv_file {

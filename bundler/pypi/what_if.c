@@ -18,13 +18,42 @@ static int python_minor(const char *python)
     return version_major(strchr(python, '.') + 1);
 }
 
+bool requirement_is_open(const char *requirement)
+{
+    const char *versions = keep_copy(requirement, strcspn(requirement, ";"));
+    return !requirement_url(requirement) && (!strstr(versions, "==") || strchr(versions, '*'));
+}
+
+const char *version_floor(const char *name, const char *version)
+{
+    return text_format("%s>=%.*s", name, (int)strcspn(version, "+"), version);
+}
+
+struct uv_question newest_releases_question(const struct locking *locking, const char *python,
+                                            const char *glibc)
+{
+    return (struct uv_question){.what = "the newest releases",
+                                .constraints = locking->pypi->requirements.constraints,
+                                .python = python,
+                                .glibc = glibc_newest(NULL, glibc),
+                                .without_dependencies = true};
+}
+
+text_list conda_packages_named_in(const struct locking *locking, const char *refusal)
+{
+    text_list named = {0};
+    list_each (conda, &locking->conda_run)
+        if (text_matches_any(refusal,
+                             (const char *[]){text_format("* %s[<>=!~[]*", conda->name), NULL}))
+            list_push(&named, text_format("%s %s", conda->name, conda->version));
+    return named;
+}
+
 static bool may_lag(const struct locking *locking, const struct wheel_choice *choice,
                     const char *wanted)
 {
     const struct package *wheel = wheel_choice_find(choice, requirement_name(wanted));
-    const char *versions = keep_copy(wanted, strcspn(wanted, ";"));
-    return wheel && wheel->kind == PACKAGE_WHEEL && !requirement_url(wanted) &&
-           (!strstr(versions, "==") || strchr(versions, '*')) &&
+    return wheel && wheel->kind == PACKAGE_WHEEL && requirement_is_open(wanted) &&
            !lock_has_wheel(locking->previous, wheel);
 }
 
@@ -49,13 +78,9 @@ static void laggards_add(const struct wheel_choice *choice, const struct uv_answ
 
 laggard_list laggards_find(struct locking *locking, const struct wheel_choice *choice)
 {
-    const struct requirements *requirements = &locking->pypi->requirements;
-    struct uv_question question = {.what = "the newest releases",
-                                   .constraints = requirements->constraints,
-                                   .python = choice->question.python,
-                                   .glibc = glibc_newest(NULL, choice->question.glibc),
-                                   .without_dependencies = true};
-    list_each (wanted, &requirements->wanted)
+    struct uv_question question =
+        newest_releases_question(locking, choice->question.python, choice->question.glibc);
+    list_each (wanted, &locking->pypi->requirements.wanted)
         if (may_lag(locking, choice, *wanted))
             list_push(&question.wanted, *wanted);
     laggard_list laggards = {0};
@@ -100,8 +125,7 @@ static bool limits_try(struct inquiry *inquiry, struct wheel_limits limits, bool
 {
     struct wheel_choice choice;
     if (or_same && inquiry->laggard->name)
-        limits.floor = text_format("%s>=%.*s", inquiry->laggard->name,
-                                   (int)strcspn(inquiry->reached, "+"), inquiry->reached);
+        limits.floor = version_floor(inquiry->laggard->name, inquiry->reached);
     bool solved = wheels_search(inquiry->locking, &limits, &choice, &(struct error){0}) == 0;
     if (misfit)
         *misfit = choice.first_misfit;

@@ -11,6 +11,19 @@ struct laggard {
 };
 typedef LIST(struct laggard) laggard_list;
 
+/* Whether it leaves uv a choice of releases. */
+bool requirement_is_open(const char *requirement);
+
+/* A constraint for that version or a later one. */
+const char *version_floor(const char *name, const char *version);
+
+/* For the newest wheels of what the caller adds to `wanted`, whatever they require. */
+struct uv_question newest_releases_question(const struct locking *locking, const char *python,
+                                            const char *glibc);
+
+/* As "NAME VERSION": conda's Python packages that uv's refusal mentions. */
+text_list conda_packages_named_in(const struct locking *locking, const char *refusal);
+
 /* It leaves out what keeps its pin. */
 laggard_list laggards_find(struct locking *locking, const struct wheel_choice *choice);
 

@@ -72,8 +72,7 @@ static void conda_declare(const struct locking *locking, bool may_move,
     }
 }
 
-static struct uv_question image_question(const struct locking *locking,
-                                         const struct wheel_limits *limits)
+struct uv_question image_question(const struct locking *locking, const struct wheel_limits *limits)
 {
     const struct pypi *pypi = locking->pypi;
     struct uv_question question = {
@@ -122,18 +121,39 @@ static const char *question_key(const struct uv *uv, const struct uv_question *q
     return text_join(&parts, "\n\n");
 }
 
+/* An index that lets nothing be cached is slow to ask again, and the same files need no proof. */
+static bool cache_gives(struct uv *uv, struct uv_question question,
+                        const struct uv_answer *expected, struct uv_answer *answer)
+{
+    question.is_offline = true;
+    if (!expected->chosen.count || uv_ask(uv, &question, answer, &(struct error){0}) < 0)
+        return false;
+    struct map files = {0};
+    list_each (file, &expected->chosen)
+        map_put(&files, file->package.file, file);
+    list_each (file, &answer->chosen)
+        if (!map_get(&files, file->package.file))
+            return false;
+    return true;
+}
+
 int wheels_ask(struct locking *locking, const struct uv_question *question,
                struct uv_answer *answer, struct error *err)
 {
     struct pypi *pypi = locking->pypi;
     const char *key = question_key(&pypi->uv, question);
     struct remembered *known = map_get(&pypi->answers, key);
+    const struct uv_answer expected = pypi->expected;
+    pypi->expected = (struct uv_answer){0};
     if (!known) {
         struct uv_question asked = *question;
-        asked.is_follow_up = pypi->answers.count;
+        asked.is_follow_up = pypi->has_read_the_indexes;
         known = keep(sizeof *known);
-        if (uv_ask(&pypi->uv, &asked, &known->answer, &known->failure) == 0)
+        if (cache_gives(&pypi->uv, asked, &expected, &known->answer) ||
+            uv_ask(&pypi->uv, &asked, &known->answer, &known->failure) == 0) {
             known->failure = (struct error){0};
+            pypi->has_read_the_indexes |= known->answer.dir && !question->without_dependencies;
+        }
         map_put(&pypi->answers, key, known);
     }
     *answer = known->answer;

@@ -9,8 +9,8 @@ struct wheel_limits {
     int cuda; /* the major */
     const char *python, *glibc;
     const char *nccl_ceiling; /* the first release that is too new, or NULL */
-    const char *floor;   /* a constraint that spares uv a search through old releases, or NULL */
-    bool conda_may_move; /* its Python packages, other than frameworks */
+    const char *floor;        /* constraints that spare uv a search through old releases, or NULL */
+    bool conda_may_move;      /* its Python packages, other than frameworks */
 };
 
 /* A wheel that something would load, and that is for another CUDA. */
@@ -35,6 +35,8 @@ const char *glibc_newest(const struct manifest *manifest, const char *at_least);
 
 /* Returns the oldest glibc that all its projects have files for, and chooses those files. */
 const char *wheel_choice_narrow(struct wheel_choice *choice, const char *at_least);
+
+struct uv_question image_question(const struct locking *locking, const struct wheel_limits *limits);
 
 /* Sets `first_misfit` upon failure too. err->kind is as for uv_ask. */
 int wheels_search(struct locking *locking, const struct wheel_limits *limits,

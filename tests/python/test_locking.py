@@ -83,6 +83,18 @@ def test_asks_conda_for_a_version_that_the_wheels_allow(project):
     project.run("lock", "--locked")
 
 
+def test_moves_conda_before_it_searches_older_releases(project):
+    project.conda += [conda_module("py-shared", "shared", each) for each in ("1.5", "3.0")]
+    project.index.publish(
+        wheel("shared", "1.9"), wheel("top", "1.0"), wheel("top", "2.0", requires=["shared<2"])
+    )
+    project.write('conda = ["py-shared"]\npypi = ["top"]')
+    project.run("lock")
+    assert project.locked("conda")["py-shared"]["version"] == "1.5"
+    assert project.versions() == {"top": "2.0"}
+    assert not project.server.paths("*/top-1.0*")
+
+
 def test_reads_requirements_files_as_people_save_them(project):
     hashed = wheel("hashed")
     local, found = wheel("local", requires=["plain"]), wheel("found")
