@@ -32,7 +32,7 @@ struct bytecode {
     const struct tree *tree;
     const struct package *python;
     LIST(struct batch *) batches;
-    struct lazy_root root;
+    struct lazy_root root, users_root;
 };
 
 static bool is_bytecode_cache(const struct entry *entry, const void *unused)
@@ -79,6 +79,21 @@ static int bytecode_root_open(void *context, struct sandbox *root, struct error 
     return root_open_quickly(job->store, job->tree, root, err);
 }
 
+static bool is_installed_module(const struct entry *entry, const void *unused)
+{
+    (void)unused;
+    return !owner_is_users(entry->owner) && strstr(entry->path, "/site-packages/");
+}
+
+/* Python and the user's files are enough, and an edit then does not wait for a large root. */
+static int users_root_open(void *context, struct sandbox *root, struct error *err)
+{
+    const struct bytecode *job = context;
+    struct tree tree = *job->tree;
+    tree_remove_if(&tree, is_installed_module, NULL);
+    return tree_seal(&tree, err) < 0 ? -1 : root_open_quickly(job->store, &tree, root, err);
+}
+
 static int batch_run(void *context, struct sandbox *step, const char *result_dir, struct error *err)
 {
     (void)result_dir;
@@ -107,7 +122,7 @@ static int batch_compile(void *context, size_t index, struct error *err)
     struct step step = {.name = "bytecode",
                         .area = AREA_OBJECTS,
                         .key = hasher_finish(hasher),
-                        .root = &job->root,
+                        .root = owner_is_users(batch->owner) ? &job->users_root : &job->root,
                         .run = batch_run,
                         .context = batch};
     return step_result(job->store, &step, &batch->result, err);
@@ -119,7 +134,8 @@ int bytecode_add(struct store *store, const struct lock *lock, struct tree *tree
     struct bytecode job = {.store = store,
                            .tree = tree,
                            .python = lock_find(lock, PACKAGE_CONDA, "python", ENV_RUN),
-                           .root = LAZY_ROOT(bytecode_root_open, &job)};
+                           .root = LAZY_ROOT(bytecode_root_open, &job),
+                           .users_root = LAZY_ROOT(users_root_open, &job)};
     if (!job.python)
         return 0;
     batches_plan(&job);

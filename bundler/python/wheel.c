@@ -152,8 +152,8 @@ static void record_write_path(FILE *record, const char *path, const char *site_p
     fprintf(record, "%s%s", quote, up);
     for (const char *at = path + strlen(dir) + 1; *at; at++) {
         if (*at == '"')
-            fputc('"', record);
-        fputc(*at, record);
+            fputc_unlocked('"', record);
+        fputc_unlocked(*at, record);
     }
     fputs(quote, record);
 }
@@ -165,7 +165,7 @@ static void record_write_content(FILE *record, const struct content *content)
     EVP_EncodeBlock(base64, content->digest.bytes, DIGEST_SIZE);
     fputs(",sha256=", record);
     for (const unsigned char *at = base64; *at != '='; at++)
-        fputc(*at == '+' ? '-' : *at == '/' ? '_' : *at, record);
+        fputc_unlocked(*at == '+' ? '-' : *at == '/' ? '_' : *at, record);
     fprintf(record, ",%" PRIu64 "\n", content->size);
 }
 
