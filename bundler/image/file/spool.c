@@ -10,6 +10,9 @@
 #define BUFFER_SIZE (4 * MIB)
 #define ALIGNMENT (64 * KIB) /* O_DIRECT wants whole blocks of the device */
 
+/* Beyond this, the page cache only costs time and pushes out what the build will read next. */
+#define MAX_BUFFERED (512 * MIB)
+
 /* A file system without O_DIRECT refuses the flag, and is written in the ordinary way. */
 static void direct_set(const struct spool *spool, bool is_direct)
 {
@@ -50,6 +53,8 @@ static int buffers_swap(struct spool *spool, struct error *err)
 {
     if (task_finish(&spool->writer, err) < 0)
         return -1;
+    if (spool->size == MAX_BUFFERED)
+        direct_set(spool, true);
     char *full = spool->filling;
     spool->filling = spool->writing;
     spool->writing = full;

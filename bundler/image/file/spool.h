@@ -23,7 +23,7 @@ int spool_open(struct spool *spool, const char *path, struct error *err);
 
 /*
  * For a file that the cache gives again in a moment: unless it replaces one, which a power cut
- * could then take with it, the kernel writes it back later, as after cp.
+ * could then take with it, it is not synced, as after cp.
  */
 void spool_mark_remakable(struct spool *spool);
 
