@@ -43,8 +43,7 @@ static void *must_exist(void *allocation)
 static char *block_add(size_t size)
 {
     struct block *block = must_exist(calloc(1, sizeof *block + size));
-    /* A large image's tree takes hundreds of MB, and a sixth of a warm build went to page faults.
-     */
+    /* A large image's tree takes hundreds of MB, which small pages make slow to fill. */
     if (size >= HUGE_PAGE_SIZE)
         madvise((char *)block - (uintptr_t)block % getpagesize(), size, MADV_HUGEPAGE);
     block->next = blocks;
