@@ -111,6 +111,8 @@ static int choice_make(struct locking *locking, struct wheel_choice *choice, str
         if (moves.conda_limits.count && wish_make(locking->pypi, moves, err))
             return -1;
     }
+    wheels_confirm(locking, image_question(locking, &widest), &locking->pypi->foreseen);
+    locking->pypi->foreseen = (struct uv_answer){0};
     if (search_or_explain(locking, &widest, choice, err) < 0)
         return -1;
     struct stack_wish wish = {.glibc = wheel_choice_narrow(choice, actual.glibc)};

@@ -32,13 +32,13 @@ text_list look_ahead(struct locking *locking, struct wheel_limits limits)
     struct way_out way = {.choice.question = image_question(locking, &limits)};
     struct error refusal = {0};
     if (wheels_ask(locking, &way.choice.question, &way.choice.answer, &refusal) == 0) {
-        locking->pypi->expected = way.choice.answer;
+        locking->pypi->foreseen = way.choice.answer;
         return (text_list){0};
     }
     limits.conda_may_move = true;
     if (!conda_packages_named_in(locking, refusal.message).count ||
         wheels_search(locking, &limits, &way.choice, &refusal) < 0)
         return (text_list){0};
-    locking->pypi->expected = way.choice.answer;
+    locking->pypi->foreseen = way.choice.answer;
     return way_out_conda_limits(locking, &way);
 }

@@ -7,7 +7,7 @@
 
 #include "pypi/wheel_search.h"
 
-/* Returns the conda specs that those releases need, if any, and sets pypi->expected. */
+/* Returns the conda specs that those releases need, if any, and sets pypi->foreseen. */
 text_list look_ahead(struct locking *locking, struct wheel_limits limits);
 
 #endif

@@ -242,7 +242,7 @@ static int files_find_afresh_if_needed(struct uv *uv, struct uv_question *questi
         return 0;
     if (err->kind != ERROR_UNSOLVABLE)
         return -1;
-    question->refresh = true;
+    question->pages = PAGES_FRESH;
     if (files_find(uv, question, answer, err) == 0)
         return 0;
     if (err->kind != ERROR_UNSOLVABLE)

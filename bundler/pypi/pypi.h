@@ -20,7 +20,7 @@ struct pypi {
     struct map
         fetched; /* from a SHA-256 to the scratch file of a source that locking has fetched */
     struct map answers, parents; /* what uv has said about the image's wheels */
-    struct uv_answer expected;   /* to the next question only; see look_ahead.h */
+    struct uv_answer foreseen;   /* by look_ahead, until the next choice of wheels */
     bool has_looked_ahead, has_read_the_indexes;
 
     /* pypi_lock fails with `has_wish`, once for each wish, to be called again on the new stack. */

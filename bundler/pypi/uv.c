@@ -136,10 +136,10 @@ static text_list command_for(const struct uv *uv, const struct uv_question *ques
                   text_format("--no-binary=%s", requirement_name(question->wanted.items[0])));
     if (question->without_dependencies)
         list_push(&argv, "--no-deps");
-    if (question->refresh || (uv->refresh && !question->is_follow_up))
-        list_push(&argv, "--refresh");
-    if (question->is_offline)
+    if (question->pages == PAGES_CACHED)
         list_push(&argv, "--offline");
+    else if (question->pages == PAGES_FRESH || (uv->refresh && !question->is_follow_up))
+        list_push(&argv, "--refresh");
     return argv;
 }
 
@@ -225,22 +225,27 @@ int uv_ask_once(struct uv *uv, const struct uv_question *question, struct uv_ans
     return result;
 }
 
+static int parents_run(struct uv *uv, struct uv_question question, enum uv_pages pages,
+                       const char *dir, struct error *err)
+{
+    question.is_follow_up = true;
+    question.pages = pages;
+    text_list argv = command_for(uv, &question, PARENTS_FILE);
+    text_list_add(&argv, "--no-header", "--annotation-style=line");
+    return command_run(uv, dir, argv, err);
+}
+
 int uv_ask_for_parents(struct uv *uv, const struct uv_question *question,
                        const struct uv_answer *answer, text_list *lines, struct error *err)
 {
-    struct uv_question again = *question;
-    again.is_follow_up = true;
-    text_list pins = {0}, argv = command_for(uv, &again, PARENTS_FILE), from_cache = {0};
+    text_list pins = {0};
     list_each (file, &answer->chosen)
         list_push(&pins, text_format("%s==%s", file->package.name, file->package.version));
     if (lines_write(answer->dir, PARENTS_FILE, &pins, err) < 0)
         return -1;
-    text_list_add(&argv, "--no-header", "--annotation-style=line");
-    text_list_extend(&from_cache, argv.items);
-    list_push(&from_cache, "--offline");
-    int exit_code = command_run(uv, answer->dir, from_cache, err);
+    int exit_code = parents_run(uv, *question, PAGES_CACHED, answer->dir, err);
     if (exit_code > 0) /* an index may forbid caching */
-        exit_code = command_run(uv, answer->dir, argv, err);
+        exit_code = parents_run(uv, *question, PAGES_AS_USUAL, answer->dir, err);
     if (exit_code != 0)
         return exit_code < 0
                    ? -1

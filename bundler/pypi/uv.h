@@ -21,6 +21,13 @@ struct uv {
     struct map has_wheel; /* answers of uv_sources.c, as "yes" or "no" */
 };
 
+/* Where uv gets the pages of the indexes. */
+enum uv_pages {
+    PAGES_AS_USUAL,
+    PAGES_FRESH, /* from the indexes, also for a follow-up */
+    PAGES_CACHED /* only from its cache; it passes over a project that has none there */
+};
+
 struct uv_question {
     const char *what; /* for errors: "the PyPI packages" */
     text_list wanted, constraints;
@@ -29,10 +36,9 @@ struct uv_question {
     text_list released_only;    /* projects of which no pre-release will do */
     const char *python, *glibc; /* in place of the lock's, or NULL */
     bool is_follow_up;          /* so the indexes' last answers will do */
-    bool refresh;               /* ask the indexes again, also for a follow-up */
-    bool is_offline;       /* only their cached answers; uv passes over a project that has none */
-    text_list wheels_only; /* projects of which no source release will do */
-    text_list excluded;    /* projects to leave out, whoever requires them */
+    enum uv_pages pages;
+    text_list wheels_only;     /* projects of which no source release will do */
+    text_list excluded;        /* projects to leave out, whoever requires them */
     bool without_dependencies; /* and only wheels, unless `source` is set */
     bool source;               /* the one wanted project's source release, in place of wheels */
 };

@@ -29,16 +29,6 @@ const char *version_floor(const char *name, const char *version)
     return text_format("%s>=%.*s", name, (int)strcspn(version, "+"), version);
 }
 
-struct uv_question newest_releases_question(const struct locking *locking, const char *python,
-                                            const char *glibc)
-{
-    return (struct uv_question){.what = "the newest releases",
-                                .constraints = locking->pypi->requirements.constraints,
-                                .python = python,
-                                .glibc = glibc_newest(NULL, glibc),
-                                .without_dependencies = true};
-}
-
 text_list conda_packages_named_in(const struct locking *locking, const char *refusal)
 {
     text_list named = {0};

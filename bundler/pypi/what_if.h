@@ -17,10 +17,6 @@ bool requirement_is_open(const char *requirement);
 /* A constraint for that version or a later one. */
 const char *version_floor(const char *name, const char *version);
 
-/* For the newest wheels of what the caller adds to `wanted`, whatever they require. */
-struct uv_question newest_releases_question(const struct locking *locking, const char *python,
-                                            const char *glibc);
-
 /* As "NAME VERSION": conda's Python packages that uv's refusal mentions. */
 text_list conda_packages_named_in(const struct locking *locking, const char *refusal);
 

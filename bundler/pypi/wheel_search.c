@@ -96,6 +96,16 @@ struct uv_question image_question(const struct locking *locking, const struct wh
     return question;
 }
 
+struct uv_question newest_releases_question(const struct locking *locking, const char *python,
+                                            const char *glibc)
+{
+    return (struct uv_question){.what = "the newest releases",
+                                .constraints = locking->pypi->requirements.constraints,
+                                .python = python,
+                                .glibc = glibc_newest(NULL, glibc),
+                                .without_dependencies = true};
+}
+
 static void distributions_key(const distribution_list *distributions, text_list *parts)
 {
     list_each (each, distributions)
@@ -121,20 +131,23 @@ static const char *question_key(const struct uv *uv, const struct uv_question *q
     return text_join(&parts, "\n\n");
 }
 
-/* An index that lets nothing be cached is slow to ask again, and the same files need no proof. */
-static bool cache_gives(struct uv *uv, struct uv_question question,
-                        const struct uv_answer *expected, struct uv_answer *answer)
+void wheels_confirm(struct locking *locking, struct uv_question question,
+                    const struct uv_answer *expected)
 {
-    question.is_offline = true;
-    if (!expected->chosen.count || uv_ask(uv, &question, answer, &(struct error){0}) < 0)
-        return false;
+    struct pypi *pypi = locking->pypi;
+    const char *key = question_key(&pypi->uv, &question);
+    struct remembered *known = keep(sizeof *known);
+    question.pages = PAGES_CACHED;
+    if (!expected->chosen.count || map_get(&pypi->answers, key) ||
+        uv_ask(&pypi->uv, &question, &known->answer, &(struct error){0}) < 0)
+        return;
     struct map files = {0};
     list_each (file, &expected->chosen)
         map_put(&files, file->package.file, file);
-    list_each (file, &answer->chosen)
+    list_each (file, &known->answer.chosen)
         if (!map_get(&files, file->package.file))
-            return false;
-    return true;
+            return;
+    map_put(&pypi->answers, key, known);
 }
 
 int wheels_ask(struct locking *locking, const struct uv_question *question,
@@ -143,14 +156,11 @@ int wheels_ask(struct locking *locking, const struct uv_question *question,
     struct pypi *pypi = locking->pypi;
     const char *key = question_key(&pypi->uv, question);
     struct remembered *known = map_get(&pypi->answers, key);
-    const struct uv_answer expected = pypi->expected;
-    pypi->expected = (struct uv_answer){0};
     if (!known) {
         struct uv_question asked = *question;
         asked.is_follow_up = pypi->has_read_the_indexes;
         known = keep(sizeof *known);
-        if (cache_gives(&pypi->uv, asked, &expected, &known->answer) ||
-            uv_ask(&pypi->uv, &asked, &known->answer, &known->failure) == 0) {
+        if (uv_ask(&pypi->uv, &asked, &known->answer, &known->failure) == 0) {
             known->failure = (struct error){0};
             pypi->has_read_the_indexes |= known->answer.dir && !question->without_dependencies;
         }
@@ -199,11 +209,8 @@ static bool asks_for_prerelease(const text_list *requirements, const char *name)
 static const char *newest_wheel_version(struct locking *locking, const struct wheel_choice *choice,
                                         const char *wanted)
 {
-    struct uv_question question = {.what = "a release",
-                                   .constraints = locking->pypi->requirements.constraints,
-                                   .python = choice->question.python,
-                                   .glibc = glibc_newest(NULL, choice->question.glibc),
-                                   .without_dependencies = true};
+    struct uv_question question =
+        newest_releases_question(locking, choice->question.python, choice->question.glibc);
     list_push(&question.wanted, wanted);
     struct uv_answer answer;
     bool found = wheels_ask(locking, &question, &answer, &(struct error){0}) == 0;

@@ -38,6 +38,10 @@ const char *wheel_choice_narrow(struct wheel_choice *choice, const char *at_leas
 
 struct uv_question image_question(const struct locking *locking, const struct wheel_limits *limits);
 
+/* For the newest wheels of what the caller adds to `wanted`, whatever they require. */
+struct uv_question newest_releases_question(const struct locking *locking, const char *python,
+                                            const char *glibc);
+
 /* Sets `first_misfit` upon failure too. err->kind is as for uv_ask. */
 int wheels_search(struct locking *locking, const struct wheel_limits *limits,
                   struct wheel_choice *choice, struct error *err);
@@ -45,6 +49,13 @@ int wheels_search(struct locking *locking, const struct wheel_limits *limits,
 /* uv_ask, but a question that was asked before gets the same answer. */
 int wheels_ask(struct locking *locking, const struct uv_question *question,
                struct uv_answer *answer, struct error *err);
+
+/*
+ * Answers the question from uv's cache, for wheels_ask to find, if that gives only files of
+ * `expected`. An index that lets nothing be cached is slow to ask again.
+ */
+void wheels_confirm(struct locking *locking, struct uv_question question,
+                    const struct uv_answer *expected);
 
 const struct package *wheel_choice_find(const struct wheel_choice *choice, const char *name);
 

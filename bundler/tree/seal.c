@@ -48,8 +48,7 @@ static void entry_append(struct tree *roomy, const struct entry *entry)
     map_put(&roomy->by_path, place->path, place);
 }
 
-/* Into a new array, which leaves copies of the tree as they were. True if a file or link met one.
- */
+/* Fills a new array, so that copies of the tree stay whole. True if a file or link met one. */
 static bool merge_repeats(struct tree *tree)
 {
     struct tree merged = tree_with_room(tree->entries.count);
