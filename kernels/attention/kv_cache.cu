@@ -56,8 +56,9 @@ struct CacheRoute {
 
 template <typename T>
 struct QuantizeIntoCache {
-    static constexpr int PACK = PER_VECTOR<T>;
-    static constexpr int UNROLL = 4;
+    // Two vectors at a time, since the stores of a short row would otherwise be too narrow.
+    static constexpr int PACK = 2 * PER_VECTOR<T>;
+    static constexpr int PER_THREAD = 32, UNROLL = PER_THREAD / PACK;
 
     CacheRoute route;
 
@@ -76,12 +77,13 @@ struct QuantizeIntoCache {
                 place.move.from.start<T>(head_dim), *place.scale};
     }
 
-    __device__ Pack<T> load(const Row &row, int64_t column, int count) const
+    __device__ Pack<T, PACK> load(const Row &row, int64_t column, int count) const
     {
-        return Pack<T>::load(row.from + column, count);
+        return Pack<T, PACK>::load(row.from + column, count);
     }
 
-    __device__ void store(const Row &row, int64_t column, int count, const Pack<T> &loaded) const
+    __device__ void store(const Row &row, int64_t column, int count,
+                          const Pack<T, PACK> &loaded) const
     {
         store_floats(row.to + column, loaded.floats().times(scale_inverse(row.scale)), count);
     }
