@@ -80,8 +80,9 @@ def conda_program(real_cache):
 
 
 def pytest_configure():
-    """`&` and nohup leave signals ignored, which children inherit. They inherit no handler."""
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+    """`&`, nohup and perf leave signals ignored, which children inherit, unlike a handler."""
+    ignored_by_python = {signal.SIGPIPE, signal.SIGXFSZ}
+    for number in signal.valid_signals() - ignored_by_python:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
 

@@ -11,7 +11,8 @@ import pytest
 from support.programs import BUNDLE
 
 NAMES = "USR1 USR2 HUP TERM INT QUIT ALRM XCPU URG WINCH TSTP CONT RTMIN RTMAX".split()
-ECHO_LINES = 'echo ready $$; while :; do read -t 0.02 line && echo "$line"; done'
+# It ends with its input: `read` gives 1 for that, and over 128 for a time-out or a signal.
+ECHO_LINES = 'echo ready $$; until read -t 0.02 line && echo "$line"; (($? == 1)); do :; done'
 
 
 @pytest.fixture
