@@ -126,7 +126,8 @@ PYTEST = BUNDLE_BINARY=$(BUILD)/bundle build/venv/bin/pytest $(PYTEST_FLAGS)
 EVERYDAY := not engines and not frameworks and not slurm and not portable
 # More workers than CI's two cores, since many tests wait for a time-out or a download.
 WORKERS := -n 4 --dist worksteal
-SANITIZE := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
+# Optimising triples the time to compile, and the tests' short runs gain nothing from it.
+SANITIZE := -O0 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
 CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE LDFLAGS=-fuse-ld=lld \
 	CFLAGS='$(SANITIZE) $(2)' CXXFLAGS='$(SANITIZE) $(2)'
@@ -193,7 +194,7 @@ fuzz-replay: ## run each fuzzer's seeds and corpus once, in the build of test-sa
 
 fuzz: ## search with each fuzzer for FUZZ_SECONDS
 	@$(NEED) clang
-	$(SUBMAKE) $(call CLANG_BUILD,fuzz,-fsanitize=fuzzer-no-link) fuzzers
+	$(SUBMAKE) $(call CLANG_BUILD,fuzz,-O1 -fsanitize=fuzzer-no-link) fuzzers
 	@scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS)
 
 fuzz-save: fuzz ## the same, then keep the inputs that reach new code in tests/fuzz/corpus
@@ -209,9 +210,10 @@ lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy
 	$(SUBMAKE) build/venv.done build/cuda-headers.done
 	$(SUBMAKE) -k --output-sync lint-format lint-shell lint-python $(TIDY_CHECKS)
 
-check-tools: ## install all that .ci/run's checks need
-	@$(NEED) site python test engines clang lint
-	$(SUBMAKE) build/venv.done
+# test-engines installs its own packages, which takes long, beside the other checks.
+check-tools: ## install and build what .ci/run's checks share
+	@$(NEED) site python test clang lint
+	$(SUBMAKE) build/tests-compiled.done $(BUILD)/bundle $(BUILD)/bundle-site units
 
 # The parts of lint. `make tidy/bundler/cli/main.c` checks one file.
 
@@ -237,6 +239,11 @@ lint-python:
 build/venv.done: scripts/requirements.txt
 	test -x build/venv/bin/pip || python3 -m venv build/venv
 	build/venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# Otherwise each of pytest's workers spends seconds on rewriting the tests' assertions.
+build/tests-compiled.done: build/venv.done
+	-PYTHONDONTWRITEBYTECODE= build/venv/bin/pytest --collect-only --quiet >/dev/null
 	touch $@
 
 build/cuda-headers.done: scripts/cuda_headers.py | build/venv.done
