@@ -168,6 +168,8 @@ static int stream_write_packed(struct chunk_stream *stream, bool must_wait)
 {
     for (struct chunk *chunk; (chunk = stream_take_packed(stream, must_wait));) {
         stream->crc = libdeflate_crc32(stream->crc, chunk->packed, chunk->packed_size);
+        hasher_add(stream->hasher, chunk->packed, chunk->packed_size);
+        stream->size += chunk->packed_size;
         int result = fd_write(stream->fd, chunk->packed, chunk->packed_size);
         chunk_recycle(stream->pool, chunk);
         if (result < 0)
@@ -182,6 +184,7 @@ struct chunk_stream chunk_stream_start(struct chunk_pool *pool, enum effort effo
         .pool = pool,
         .effort = effort,
         .fd = fd,
+        .hasher = hasher_new(),
         .compressor = compressor_new(pool->compression),
         .cutter = {.smallest = 128 * KIB, .spacing = 256 * KIB, .largest = CHUNK_MAX_PLAIN},
     };
@@ -220,4 +223,5 @@ void chunk_stream_drop(struct chunk_stream *stream)
         chunk_recycle(stream->pool, chunk);
     free(stream->filling);
     compressor_drop(&stream->compressor);
+    hasher_drop(&stream->hasher);
 }

@@ -6,6 +6,7 @@
 #ifndef BUNDLE_IMAGE_COMPRESS_CHUNK_POOL_H
 #define BUNDLE_IMAGE_COMPRESS_CHUNK_POOL_H
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "image/compress/compressor.h"
 #include "image/compress/cutter.h"
@@ -23,7 +24,11 @@ struct chunk_stream {
     struct chunk_pool *pool;
     enum effort effort;
     int fd;
-    uint32_t crc; /* of what was written to `fd` */
+
+    /* Of what was written to `fd`. */
+    uint64_t size;
+    uint32_t crc;
+    struct hasher *hasher;
 
     struct compressor *compressor;
     struct cutter cutter;

@@ -154,7 +154,21 @@ static int entries_put(struct tar_writer *writer, const struct layer_plan *plan,
     return 0;
 }
 
-static int layer_make(void *context, const char *dir, struct error *err)
+static int facts_write(const struct facts *facts, const char *dir, stored_files *files,
+                       struct error *err)
+{
+    const char *path = path_join(dir, FACTS_NAME);
+    scoped(fd_drop) int fd = file_create(path, 0644, err);
+    if (fd < 0)
+        return -1;
+    if (fd_write(fd, facts, sizeof *facts) < 0 || stored_file_finish(fd, 0644) < 0)
+        return fail_errno(err, "cannot write %s", path);
+    list_push(files, (struct stored_file){FACTS_NAME, FILE_REGULAR, 0644, sizeof *facts,
+                                          .digest = digest_of(facts, sizeof *facts)});
+    return 0;
+}
+
+static int layer_make(void *context, const char *dir, stored_files *files, struct error *err)
 {
     struct layer_job *job = context;
     const char *path = path_join(dir, BLOB_NAME);
@@ -176,7 +190,11 @@ static int layer_make(void *context, const char *dir, struct error *err)
         return -1;
     job->is_packed_now = true;
     struct facts facts = {hasher_finish(tar_hasher), writer.size, stream.crc};
-    return file_write(path_join(dir, FACTS_NAME), &facts, sizeof facts, 0644, err);
+    list_push(files, (struct stored_file){BLOB_NAME, FILE_REGULAR, 0644, stream.size,
+                                          .digest = hasher_finish(stream.hasher)});
+    if (stored_file_finish(fd, 0644) < 0)
+        return fail_errno(err, "cannot write %s", path);
+    return facts_write(&facts, dir, files, err);
 }
 
 static int layer_load(struct store *store, const struct result *result, struct stored_layer *layer,
@@ -222,7 +240,8 @@ static int job_run(void *context, size_t index, struct chunk_pool *pool, struct 
     struct layer_job *job = &batch->jobs.items[index];
     job->pool = pool;
     struct result result = {0};
-    if (store_result(batch->store, AREA_LAYERS, &job->key, layer_make, job, &result, err) < 0)
+    if (store_result_listed(batch->store, AREA_LAYERS, &job->key, layer_make, job, &result, err) <
+        0)
         return -1;
     if (layer_load(batch->store, &result, job->layer, err) < 0)
         return -1;
