@@ -49,6 +49,9 @@ $(BUILD)/obj/%.c.o: %.c | prerequisites
 	@mkdir -p $(@D)
 	$(CC) -std=c11 $(WARNINGS) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# These see every byte, so even a build for the sanitizers optimises them.
+$(BUILD)/obj/bundler/image/compress/%: override CFLAGS += -O2
+
 $(BUILD)/obj/%.cc.o: %.cc | prerequisites
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(WARNINGS) $(PROJECT_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
@@ -218,12 +221,18 @@ check-tools: ## install and build what .ci/run's checks share
 # The parts of lint. `make tidy/bundler/cli/main.c` checks one file.
 
 CODE = $(shell find bundler kernels rootfs tests scripts .ci -type f -name '$(1)')
-TIDY_CHECKS := $(addprefix tidy/,$(call CODE,*.c) $(call CODE,*.cc))
-TIDY_FLAGS = $(if $(filter %.cc,$*),-std=c++17,-std=c11) $(WARNINGS) -Werror $(PROJECT_FLAGS)
-IMAGE_CODE_FLAGS := -Ikernels -Ikernels/include -Irootfs/selftest -isystem build/cuda-headers
+TIDY_FOLDERS := $(addprefix tidy/,$(sort $(dir $(call CODE,*.c))))
+TIDY_FILES := $(addprefix tidy/,$(call CODE,*.c) $(call CODE,*.cc))
+TIDY_CHECKS := $(TIDY_FOLDERS) $(filter %.cc,$(TIDY_FILES))
+TIDY_FLAGS = $(if $(filter %.cc,$@),-std=c++17,-std=c11) $(WARNINGS) -Werror $(PROJECT_FLAGS) \
+	-fno-caret-diagnostics -Ikernels -Ikernels/include -Irootfs/selftest -isystem build/cuda-headers
 
-$(TIDY_CHECKS): tidy/%:
-	clang-tidy --quiet $* -- -fno-caret-diagnostics $(TIDY_FLAGS) $(IMAGE_CODE_FLAGS)
+# A folder at a time, since clang-tidy takes longer to start than to check a file.
+$(TIDY_FOLDERS):
+	clang-tidy --quiet $(wildcard $(@:tidy/%=%)*.c) -- $(TIDY_FLAGS)
+
+$(TIDY_FILES): tidy/%:
+	clang-tidy --quiet $* -- $(TIDY_FLAGS)
 
 lint-format:
 	clang-format --dry-run --Werror $(foreach suffix,c cc h cu cuh,$(call CODE,*.$(suffix)))
@@ -258,7 +267,8 @@ help:
 
 .PHONY: portable test-portable check-tools
 .PHONY: units fuzzers prerequisites install uninstall deb demo site test test-engines test-slurm test-frameworks \
-	test-gallery test-sanitize fuzz-replay fuzz fuzz-save bench lint lint-format lint-shell lint-python $(TIDY_CHECKS) clean help
+	test-gallery test-sanitize fuzz-replay fuzz fuzz-save bench lint lint-format lint-shell lint-python clean help
+.PHONY: $(TIDY_FOLDERS) $(TIDY_FILES)
 .PRECIOUS: $(BUILD)/obj/%.c.o
 .DELETE_ON_ERROR:
 # Otherwise make would try to link the folder image/oci from a file oci.c.
