@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "gpu/gpus.h"
 #include "image/file/trailer.h"
+#include "image/oci/reuse.h"
 #include "image/squashfs/write.h"
 
 /* Whatever is no squashfs goes to the archive's reader, which says what is wrong with it. */
@@ -58,14 +59,27 @@ void image_drop(struct image *image)
     image_file_drop(&image->file);
 }
 
-static int root_make(void *context, const char *dir, struct error *err)
+static int root_unpack(struct image *image, struct store *store, const char *dir, struct error *err)
 {
-    struct image *image = context;
     if (is_archive(image))
-        return oci_unpack_root(&image->archive, dir, err);
+        return oci_unpack_root_reusing(&image->archive, store, dir, err);
     if (trailer_check(&image->file, err) < 0)
         return -1;
     return squashfs_unpack_root(&image->squashfs, dir, err);
+}
+
+struct root_order {
+    struct image *image;
+    struct store *store;
+};
+
+/* The image's digests have vouched for the files, and nothing asks a root for their hashes. */
+static int root_make(void *context, const char *dir, stored_files *files, struct error *err)
+{
+    const struct root_order *order = context;
+    if (root_unpack(order->image, order->store, dir, err) < 0)
+        return -1;
+    return stored_files_list_unhashed(dir, files, err);
 }
 
 const char *image_unpack(struct image *image, struct store *store, struct error *err)
@@ -74,7 +88,8 @@ const char *image_unpack(struct image *image, struct store *store, struct error 
     if (!is_archive(image) && trailer_read(&image->file, &key, err) < 0)
         return NULL;
     struct result root = {.dir = store_lookup_quickly(store, AREA_ROOTS, &key)};
-    if (!root.dir && store_result(store, AREA_ROOTS, &key, root_make, image, &root, err) < 0)
+    if (!root.dir && store_result_listed(store, AREA_ROOTS, &key, root_make,
+                                         &(struct root_order){image, store}, &root, err) < 0)
         return NULL;
     return root.dir;
 }

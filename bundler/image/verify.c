@@ -91,7 +91,8 @@ static int oci_verify(const char *path, enum verify_depth depth, struct oci_imag
         document_check(&archive, OCI_INDEX_FILE, oci_index_text(image), err) < 0 ||
         document_check(&archive, OCI_DOCKER_FILE, oci_docker_text(image), err) < 0 ||
         members_check(&archive, err) < 0 ||
-        layers_read(image, oci_archive_blobs(&archive), "Verifying", layer_check, &check, err) < 0)
+        layers_read(image, NULL, oci_archive_blobs(&archive), "Verifying", layer_check, &check,
+                    err) < 0)
         return image_fail_damaged(&archive.file, err);
     return 0;
 }

@@ -181,14 +181,16 @@ struct listing {
     void *context;
     const char *dir;
     stored_files *files;
+    bool skips_hashes;
 };
 
-static int regular_describe(const char *path, const struct stat *status, struct stored_file *file,
-                            struct error *err)
+static int regular_describe(const struct listing *listing, const char *path,
+                            const struct stat *status, struct stored_file *file, struct error *err)
 {
     if (!has_fixed_time(status) && utimensat(AT_FDCWD, path, fixed_times, 0) < 0)
         return fail_errno(err, "cannot set the time of %s", path);
-    return digest_of_file(path, &file->digest, &file->size, err);
+    file->size = status->st_size;
+    return listing->skips_hashes ? 0 : digest_of_file(path, &file->digest, &file->size, err);
 }
 
 static int entry_list(void *context, const char *path, const struct stat *status, struct error *err)
@@ -211,10 +213,16 @@ static int entry_list(void *context, const char *path, const struct stat *status
     if (file.type != FILE_LINK && (status->st_mode & ALLPERMS) != file.mode &&
         chmod(full, file.mode) < 0)
         return fail_errno(err, "cannot set the mode of %s", full);
-    if (file.type == FILE_REGULAR && regular_describe(full, status, &file, err) < 0)
+    if (file.type == FILE_REGULAR && regular_describe(listing, full, status, &file, err) < 0)
         return -1;
     list_push(listing->files, file);
     return 0;
+}
+
+int stored_files_list_unhashed(const char *dir, stored_files *files, struct error *err)
+{
+    struct listing listing = {.dir = dir, .files = files, .skips_hashes = true};
+    return dir_walk(dir, entry_list, &listing, err);
 }
 
 static int listing_make(void *context, const char *dir, stored_files *files, struct error *err)

@@ -78,6 +78,9 @@ int store_result_listed(struct store *store, enum store_area area, const struct 
                         struct error *err);
 int stored_file_finish(int fd, mode_t mode); /* -1 with errno set */
 
+/* Such a list of what is in `dir`, with zeros for the hashes. */
+int stored_files_list_unhashed(const char *dir, stored_files *files, struct error *err);
+
 /* The same without making it: false if it is absent or damaged. */
 bool store_lookup(struct store *store, enum store_area area, const struct digest *key,
                   struct result *result);

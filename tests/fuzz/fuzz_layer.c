@@ -27,7 +27,7 @@ static void layer_unpack(const char *dir, const uint8_t *bytes, size_t size)
     if (image_file_open(&archive.file, scratch_write(dir, "layer", bytes, size), &err) < 0 ||
         dir_make(root, &err) < 0)
         abort();
-    oci_unpack_root(&archive, root, &err);
+    oci_unpack_root(&archive, keep_array(struct tree, archive.image.layers.count), root, &err);
 
     text_list names = {0};
     if (dir_list(dir, &names, &err) < 0 || !text_equal(text_join(&names, " "), "layer root"))

@@ -1,6 +1,7 @@
 """`bundle run` of a manifest, and roots that are mounted rather than linked file by file."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -80,6 +81,39 @@ def test_a_large_root_is_not_linked_again_and_is_mended_beside_a_running_job(tin
         tiny.run("cache", "clean", check=True)
         assert job.communicate("\n")[0] == "file 1999"
     wait_for_clean_up(tiny.bundle.cache)
+
+
+def test_an_update_shares_the_files_of_its_unchanged_layers_with_the_image_before(tiny):
+    publish_many(tiny, 3)
+    shared, script = f"{MANY}/deep/1", f"cat /app/main {MANY}/deep/1"
+
+    def unpack(text):
+        before = set(tiny.bundle.cache.glob("*/roots/*/files"))
+        image = tiny.build(MANIFEST, files={"app/main": text})
+        assert tiny.run("run", image, "sh", "-c", script, check=True).stdout == f"{text}file 1"
+        wait_for_clean_up(tiny.bundle.cache)
+        (root,) = set(tiny.bundle.cache.glob("*/roots/*/files")) - before
+        return root
+
+    def listing(root):
+        def kind(path):
+            return path.readlink() if path.is_symlink() else path.is_dir() or path.read_bytes()
+
+        return {p.relative_to(root): (p.lstat().st_mode, kind(p)) for p in root.rglob("*")}
+
+    def inode(root):
+        return os.stat(f"{root}{shared}").st_ino
+
+    first, second = unpack("1"), unpack("2")
+    assert inode(first) == inode(second)
+
+    reused = listing(second)
+    shutil.rmtree(first.parent)
+    shutil.rmtree(second.parent)
+    assert listing(unpack("2")) == reused
+
+    (second / shared[1:]).write_text("damage")
+    assert inode(unpack("3")) != inode(second)
 
 
 def test_failures_to_build_exit_with_125(tiny):

@@ -62,7 +62,8 @@ static int unpack(bool wants_tree, char **words, struct error *err)
     if (oci_open(&archive, words[0], err) < 0)
         return -1;
     if (!wants_tree)
-        return oci_unpack_root(&archive, words[1], err);
+        return oci_unpack_root(&archive, keep_array(struct tree, archive.image.layers.count),
+                               words[1], err);
     struct tree tree;
     if (oci_unpack_tree(&archive, words[1], &tree, err) < 0)
         return -1;

@@ -171,12 +171,14 @@ static int layer_compare_sizes(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-int layers_read(const struct oci_image *image, struct blob_source source, const char *label,
-                layer_work *work, void *context, struct error *err)
+int layers_read(const struct oci_image *image, const bool *skipped, struct blob_source source,
+                const char *label, layer_work *work, void *context, struct error *err)
 {
     struct reading reading = {.image = image, .source = source, .work = work, .context = context};
     uint64_t size = 0;
     list_each (layer, &image->layers) {
+        if (skipped && skipped[layer - image->layers.items])
+            continue;
         list_push(&reading.layers, layer);
         size += layer->blob.size;
     }

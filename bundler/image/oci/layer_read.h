@@ -20,9 +20,10 @@ int layer_feed_open(struct layer_feed *feed, struct archive *tar, struct error *
 /*
  * Calls `work` for each layer, largest first and on all cores, then reads what it left unread and
  * checks the layer's digest. An error names the layer, and a wrong digest outranks any other.
+ * `skipped` is NULL, or says of each layer whether to leave it out.
  */
 typedef int layer_work(void *context, size_t index, struct layer_reader *reader, struct error *err);
-int layers_read(const struct oci_image *image, struct blob_source source, const char *label,
-                layer_work *work, void *context, struct error *err);
+int layers_read(const struct oci_image *image, const bool *skipped, struct blob_source source,
+                const char *label, layer_work *work, void *context, struct error *err);
 
 #endif

@@ -38,9 +38,11 @@ const char *oci_read_file(const struct oci_archive *archive, const char *name, s
  * the caller removes it.
  *
  * The first makes `dir` the image's root. Links keep their targets, so follow none from outside.
+ * It lists each layer in `layers`. Where the caller has listed one, it links those files instead.
  * The second gives a sealed tree, in which each layer is an owner, and keeps the bytes in `dir`.
  */
-int oci_unpack_root(const struct oci_archive *archive, const char *dir, struct error *err);
+int oci_unpack_root(const struct oci_archive *archive, struct tree *layers, const char *dir,
+                    struct error *err);
 int oci_unpack_tree(const struct oci_archive *archive, const char *dir, struct tree *tree,
                     struct error *err);
 

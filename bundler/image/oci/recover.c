@@ -65,8 +65,8 @@ int oci_files_recover(struct oci_description *description, const char *layer_byt
         list_push(&description->files, NULL);
     struct oci_image part = {0};
     list_push(&part.layers, *oci_metadata_layer(image));
-    if (layers_read(&part, blob_source_of(layer_bytes), "Reading", files_take, description, err) <
-        0)
+    if (layers_read(&part, NULL, blob_source_of(layer_bytes), "Reading", files_take, description,
+                    err) < 0)
         return -1;
     for (size_t i = 0; i < image->files.count; i++)
         if (!description->files.items[i])

@@ -26,7 +26,7 @@ struct unpacking {
     const char *dir;
     bool needs_digests;
     atomic_size_t entry_count;
-    struct tree layers[IMAGE_MAX_LAYERS];
+    struct tree *layers; /* one that has entries from the start is not unpacked */
 };
 
 struct layer_unpacking {
@@ -209,7 +209,12 @@ static int unpack(struct unpacking *unpacking, struct tree *tree, struct error *
 {
     *tree = (struct tree){0};
     const struct oci_archive *archive = unpacking->archive;
-    if (layers_read(&archive->image, oci_archive_blobs(archive), "Unpacking", layer_unpack,
+    bool skipped[IMAGE_MAX_LAYERS] = {0};
+    for (size_t i = 0; i < archive->image.layers.count; i++) {
+        skipped[i] = unpacking->layers[i].entries.count > 0;
+        unpacking->entry_count += unpacking->layers[i].entries.count;
+    }
+    if (layers_read(&archive->image, skipped, oci_archive_blobs(archive), "Unpacking", layer_unpack,
                     unpacking, err) < 0 ||
         layers_merge(unpacking, tree, err) < 0)
         return image_fail_damaged(&archive->file, err);
@@ -219,17 +224,23 @@ static int unpack(struct unpacking *unpacking, struct tree *tree, struct error *
 int oci_unpack_tree(const struct oci_archive *archive, const char *dir, struct tree *tree,
                     struct error *err)
 {
-    struct unpacking unpacking = {.archive = archive, .dir = dir, .needs_digests = true};
+    struct unpacking unpacking = {.archive = archive,
+                                  .dir = dir,
+                                  .needs_digests = true,
+                                  .layers = keep_array(struct tree, IMAGE_MAX_LAYERS)};
     return unpack(&unpacking, tree, err);
 }
 
 /* `moved` maps numbered files to where they went. Returns -1 with errno set. */
-static int entry_place(const struct entry *entry, const char *path, struct map *moved)
+static int entry_place(const struct entry *entry, const char *path, const char *staging_dir,
+                       struct map *moved)
 {
     if (entry->type == FILE_LINK)
         return symlink(entry->target, path);
     if (entry->type == FILE_DIRECTORY) /* its owner must be able to fill it and to remove it */
         return mkdir(path, S_IRWXU) < 0 ? -1 : chmod(path, entry->mode | S_IRWXU);
+    if (!path_is_under(entry->content.file, staging_dir))
+        return link(entry->content.file, path);
     const char *first = map_get(moved, entry->content.file);
     if (first)
         return link(first, path);
@@ -237,16 +248,18 @@ static int entry_place(const struct entry *entry, const char *path, struct map *
     return rename(entry->content.file, path);
 }
 
-int oci_unpack_root(const struct oci_archive *archive, const char *dir, struct error *err)
+int oci_unpack_root(const struct oci_archive *archive, struct tree *layers, const char *dir,
+                    struct error *err)
 {
-    struct unpacking unpacking = {.archive = archive, .dir = path_join(dir, STAGING_DIR)};
+    struct unpacking unpacking = {
+        .archive = archive, .dir = path_join(dir, STAGING_DIR), .layers = layers};
     struct tree tree;
     if (unpack(&unpacking, &tree, err) < 0)
         return -1;
     struct map moved = {0};
     list_each (entry, &tree.entries) {
         const char *path = path_join(dir, entry->path);
-        if (entry_place(entry, path, &moved) < 0)
+        if (entry_place(entry, path, unpacking.dir, &moved) < 0)
             return fail_errno(err, "cannot create %s", path);
     }
     path_remove(unpacking.dir);
