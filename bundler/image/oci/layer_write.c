@@ -1,5 +1,6 @@
 #include "image/oci/layer_write.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #define BLOB_NAME "blob"
 #define FACTS_NAME "facts"
 #define MIN_SIZE_FOR_HARD_LINK (64 * KIB)
+#define FORGET_INTERVAL (8 * MIB)
 
 /* Sizes and digests found while a layer is written; stored beside it. */
 struct facts {
@@ -35,6 +37,7 @@ struct batch {
     struct store *store;
     LIST(struct layer_job) jobs;
     struct progress *progress;
+    bool is_large; /* its files then leave the page cache once read, which recycles the memory */
 };
 
 struct tar_writer {
@@ -85,6 +88,8 @@ static int file_put(struct tar_writer *writer, const struct content *content, st
             return -1;
         progress_add(writer->batch->progress, got);
         left -= got;
+        if (writer->batch->is_large && left % FORGET_INTERVAL < sizeof block)
+            posix_fadvise(fd, 0, (off_t)(content->size - left), POSIX_FADV_DONTNEED);
     }
     struct digest digest = hasher_finish(writer->file_hasher);
     if (!digest_equal(&digest, &content->digest))
@@ -287,5 +292,6 @@ int layers_write(struct store *store, const layer_plan_list *plans, enum compres
     list_sort(&batch.jobs, job_compare_sizes);
     scoped(progress_drop) struct progress *progress = progress_new("Packing", size);
     batch.progress = progress;
+    batch.is_large = !store_keeps_spares(store, size);
     return chunk_pool_run(compression, batch.jobs.count, job_run, &batch, err);
 }
