@@ -36,6 +36,20 @@ def test_large_layers_are_read_back_from_the_archive_that_is_replaced(shop):
     assert blobs(shop) == []  # packing them again would have kept them
 
 
+@pytest.mark.plain
+def test_a_layer_beyond_the_sizes_at_which_writing_changes_arrives_whole(tiny):
+    """The layer's disk is given back every 16 MiB, and the archive turns to O_DIRECT at 512."""
+    block = noise(1 << 19).hex().encode()  # random bytes would count as weights
+    with open(tiny.dir / "data.txt", "wb") as data:
+        for number in range(520):
+            data.write(b"%d" % number + block)
+    manifest = '[image]\ncompression = "none"\n[[files]]\nfrom = "data.txt"\nto = "/data.txt"'
+    archive = tiny.build(manifest, env=FRUGAL)
+    assert archive.stat().st_size > 520 << 20
+    assert sum(blob.stat().st_size for blob in tiny.bundle.cache.rglob("blob")) < 16 << 20
+    tiny.run("verify", archive, check=True)
+
+
 def test_any_archive_that_got_the_layers_serves(shop):
     first = shop.pack(OWNERS, "first.tar", env=FRUGAL)
     edited = {**OWNERS, "files app": {"app/train.py": b"print(2)\n"}}

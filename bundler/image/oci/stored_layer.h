@@ -20,7 +20,8 @@ struct stored_layer {
     uint64_t offset;
 
     struct digest key;
-    bool may_be_lent, is_being_lent; /* then the store's file goes once it has been read */
+    bool may_be_lent, is_being_lent; /* then the store's file goes as it is read */
+    int lent_fd;                     /* of that file meanwhile */
     uint32_t crc_so_far;
 };
 
