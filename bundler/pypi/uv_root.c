@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/platform.h"
 #include "chroot/outline.h"
 #include "install/conda.h"
 #include "install/python.h"
@@ -123,6 +124,31 @@ static int build_guard_add(const struct lock *lock, struct tree *tree, struct er
     return tree_seal(tree, err);
 }
 
+static int python_copy(void *content, const char *dir, struct error *err)
+{
+    return content_write(content, path_join(dir, "python"), 0755, err);
+}
+
+/* uv examines Python again whenever its change time has moved, which each new hard link does. */
+static int python_mount_copy(struct store *store, const struct tree *tree, struct sandbox *sandbox,
+                             struct error *err)
+{
+    const struct entry *python = tree_resolve(tree, IMAGE_PREFIX "/bin/python");
+    if (!python || python->type != FILE_REGULAR)
+        return fail(err, "the lock has no Python for uv");
+    struct content content = python->content;
+    scoped(hasher_drop) struct hasher *hasher = hasher_new();
+    hasher_add_text(hasher, "uv's python");
+    hasher_add_digest(hasher, &content.digest);
+    struct digest key = hasher_finish(hasher);
+    struct result copy;
+    if (store_result(store, AREA_DERIVED, &key, python_copy, &content, &copy, err) < 0)
+        return -1;
+    list_push(&sandbox->mounts, (struct sandbox_mount){.host = path_join(copy.dir, "python"),
+                                                       .inside = python->path});
+    return 0;
+}
+
 int uv_root_open(const struct fetcher *fetcher, const struct lock *lock, struct uv_root *root,
                  struct error *err)
 {
@@ -134,7 +160,8 @@ int uv_root_open(const struct fetcher *fetcher, const struct lock *lock, struct 
     if (!cache || dir_make(cache, err) < 0 ||
         conda_install(fetcher, lock, ENV_TOOL, &tree, err) < 0 ||
         build_guard_add(lock, &tree, err) < 0 ||
-        root_open_quickly(fetcher->store, &tree, &root->sandbox, err) < 0)
+        root_open_quickly(fetcher->store, &tree, &root->sandbox, err) < 0 ||
+        python_mount_copy(fetcher->store, &tree, &root->sandbox, err) < 0)
         return -1;
     root->sandbox.reach = SANDBOX_ONLINE;
     list_push(&root->sandbox.mounts, (struct sandbox_mount){cache, CACHE_DIR, .writable = true});
