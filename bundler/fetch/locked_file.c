@@ -1,6 +1,7 @@
 /* Finding a locked file on this machine, and unpacking it. */
 #include "fetch/locked_file.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -118,6 +119,14 @@ static int contents_make(void *context, const char *dir, stored_files *files, st
     return unpack_listed(file->path, file->package->file, dir, wanted, files, err);
 }
 
+/* Its pages can then hold the next one's files. A new download would have to be written first. */
+static void page_cache_leave(const struct locked_file *file)
+{
+    scoped(fd_drop) int fd = file->downloaded ? -1 : open(file->path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 int locked_file_unpack(struct store *store, struct locked_file *file, struct error *err)
 {
     struct digest key = unpacked_key(file->package);
@@ -125,6 +134,7 @@ int locked_file_unpack(struct store *store, struct locked_file *file, struct err
                                          &file->result, err) == 0;
     if (!file->unpacked && file->downloaded && err->kind == ERROR_BAD_INPUT)
         unlink(file->path); /* the archive is at fault, not this machine */
+    page_cache_leave(file);
     return file->unpacked ? 0 : -1;
 }
 

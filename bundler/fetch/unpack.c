@@ -3,7 +3,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <string.h>
@@ -308,10 +307,8 @@ int unpack_listed(const char *path, const char *name, const char *dir, entry_fil
     if (fd >= 0 && allowance_of(fd, &unpacking.allowance, err) == 0 &&
         extraction_start(&extraction, dir, err) == 0 &&
         archive_unpack(&unpacking, fd, name, err) == 0 &&
-        extraction_finish(&extraction, files, err) == 0) {
-        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED); /* its pages can hold the next one's files */
+        extraction_finish(&extraction, files, err) == 0)
         return 0;
-    }
     if (!err->hint && err->kind == ERROR_BAD_INPUT)
         fail_hint(err, "use another version or build of it, and tell whoever published this one");
     return fail_context(err, "cannot unpack %s", name);

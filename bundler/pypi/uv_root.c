@@ -124,9 +124,16 @@ static int build_guard_add(const struct lock *lock, struct tree *tree, struct er
     return tree_seal(tree, err);
 }
 
-static int python_copy(void *content, const char *dir, struct error *err)
+struct original {
+    struct store *store;
+    const struct content *content;
+};
+
+static int python_copy(void *context, const char *dir, struct error *err)
 {
-    return content_write(content, path_join(dir, "python"), 0755, err);
+    const struct original *original = context;
+    const char *path = path_join(dir, "python");
+    return content_write_verified(original->store, original->content, path, 0755, err);
 }
 
 /* uv examines Python again whenever its change time has moved, which each new hard link does. */
@@ -136,13 +143,13 @@ static int python_mount_copy(struct store *store, const struct tree *tree, struc
     const struct entry *python = tree_resolve(tree, IMAGE_PREFIX "/bin/python");
     if (!python || python->type != FILE_REGULAR)
         return fail(err, "the lock has no Python for uv");
-    struct content content = python->content;
+    struct original original = {store, &python->content};
     scoped(hasher_drop) struct hasher *hasher = hasher_new();
     hasher_add_text(hasher, "uv's python");
-    hasher_add_digest(hasher, &content.digest);
+    hasher_add_digest(hasher, &python->content.digest);
     struct digest key = hasher_finish(hasher);
     struct result copy;
-    if (store_result(store, AREA_DERIVED, &key, python_copy, &content, &copy, err) < 0)
+    if (store_result(store, AREA_DERIVED, &key, python_copy, &original, &copy, err) < 0)
         return -1;
     list_push(&sandbox->mounts, (struct sandbox_mount){.host = path_join(copy.dir, "python"),
                                                        .inside = python->path});
