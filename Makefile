@@ -49,9 +49,6 @@ $(BUILD)/obj/%.c.o: %.c | prerequisites
 	@mkdir -p $(@D)
 	$(CC) -std=c11 $(WARNINGS) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-# These see every byte, so even a build for the sanitizers optimises them.
-$(BUILD)/obj/bundler/image/compress/%: override CFLAGS += -O2
-
 $(BUILD)/obj/%.cc.o: %.cc | prerequisites
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(WARNINGS) $(PROJECT_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
@@ -132,6 +129,8 @@ WORKERS := -n 4 --dist worksteal
 # Optimising triples the time to compile, and the tests' short runs gain nothing from it.
 SANITIZE := -O0 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
+# But the compressor sees every byte.
+build/sanitize/obj/bundler/image/compress/%: override CFLAGS += -O2
 CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE LDFLAGS=-fuse-ld=lld \
 	CFLAGS='$(SANITIZE) $(2)' CXXFLAGS='$(SANITIZE) $(2)'
 
@@ -213,9 +212,9 @@ lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy
 	$(SUBMAKE) build/venv.done build/cuda-headers.done
 	$(SUBMAKE) -k --output-sync lint-format lint-shell lint-python $(TIDY_CHECKS)
 
-# test-engines installs its own packages, which takes long, beside the other checks.
+# Once for all, because two package managers cannot run side by side.
 check-tools: ## install and build what .ci/run's checks share
-	@$(NEED) site python test clang lint
+	@$(NEED) site python test engines clang lint
 	$(SUBMAKE) build/tests-compiled.done $(BUILD)/bundle $(BUILD)/bundle-site units
 
 # The parts of lint. `make tidy/bundler/cli/main.c` checks one file.
