@@ -155,11 +155,12 @@ static int file_take(struct gatherer *gatherer, const char *path, struct error *
 
 static int name_try(struct gatherer *gatherer, const char *dir, const char *name, struct error *err)
 {
-    const char *written = path_join(dir, name), *route = text_format("%s//%s", dir, name);
-    if (map_get(&gatherer->tried, route))
-        return 0;
-    map_put(&gatherer->tried, route, route);
+    const char *written = path_join(dir, name);
     if (gatherer->set->host_dirs.count) {
+        const char *route = text_format("%s//%s", dir, name);
+        if (map_get(&gatherer->tried, route))
+            return 0;
+        map_put(&gatherer->tried, route, route);
         if (!is_file(written))
             return 0;
         if (source_path_check(written, err) < 0)
