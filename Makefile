@@ -129,8 +129,9 @@ WORKERS := -n 4 --dist worksteal
 # Optimising triples the time to compile, and the tests' short runs gain nothing from it.
 SANITIZE := -O0 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
-# But the compressor sees every byte.
+# But these loop over every byte.
 build/sanitize/obj/bundler/image/compress/%: override CFLAGS += -O2
+build/sanitize/obj/bundler/compile/includes.c.o: override CFLAGS += -O2
 CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE LDFLAGS=-fuse-ld=lld \
 	CFLAGS='$(SANITIZE) $(2)' CXXFLAGS='$(SANITIZE) $(2)'
 
@@ -246,7 +247,7 @@ lint-python:
 
 build/venv.done: scripts/requirements.txt
 	test -x build/venv/bin/pip || python3 -m venv build/venv
-	build/venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	build/venv/bin/pip install --quiet --no-compile --disable-pip-version-check -r $<
 	touch $@
 
 # Otherwise each of pytest's workers spends seconds on rewriting the tests' assertions.
