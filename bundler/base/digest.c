@@ -68,6 +68,14 @@ struct digest digest_of(const void *bytes, size_t size)
     return hasher_finish(hasher);
 }
 
+struct digest digest_for(const char *purpose, const struct digest *subject)
+{
+    scoped(hasher_drop) struct hasher *hasher = hasher_new();
+    hasher_add_text(hasher, purpose);
+    hasher_add_digest(hasher, subject);
+    return hasher_finish(hasher);
+}
+
 int digest_of_file(const char *path, struct digest *digest, uint64_t *size, struct error *err)
 {
     scoped(fd_drop) int fd = file_open(path, err);

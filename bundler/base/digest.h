@@ -30,6 +30,9 @@ void hasher_add_text(struct hasher *hasher, const char *text); /* NULL is allowe
 void hasher_add_number(struct hasher *hasher, uint64_t number);
 void hasher_add_digest(struct hasher *hasher, const struct digest *digest);
 
+/* The key of what is kept for that purpose about `subject`. */
+struct digest digest_for(const char *purpose, const struct digest *subject);
+
 struct digest digest_of(const void *bytes, size_t size);
 int digest_of_file(const char *path, struct digest *digest, uint64_t *size, struct error *err);
 bool digest_equal(const struct digest *a, const struct digest *b);

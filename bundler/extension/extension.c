@@ -90,10 +90,7 @@ static int wheel_unpack(void *context, const char *dir, struct error *err)
 static int wheel_install(const struct extension_set *set, struct built_extension *built,
                          struct error *err)
 {
-    scoped(hasher_drop) struct hasher *hasher = hasher_new();
-    hasher_add_text(hasher, "built wheel");
-    hasher_add_digest(hasher, &built->file.digest);
-    struct digest key = hasher_finish(hasher);
+    struct digest key = digest_for("built wheel", &built->file.digest);
     struct result contents;
     if (store_result(set->fetcher->store, AREA_PACKAGES, &key, wheel_unpack, &built->file,
                      &contents, err) < 0 ||

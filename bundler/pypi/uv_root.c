@@ -144,10 +144,7 @@ static int python_mount_copy(struct store *store, const struct tree *tree, struc
     if (!python || python->type != FILE_REGULAR)
         return fail(err, "the lock has no Python for uv");
     struct original original = {store, &python->content};
-    scoped(hasher_drop) struct hasher *hasher = hasher_new();
-    hasher_add_text(hasher, "uv's python");
-    hasher_add_digest(hasher, &python->content.digest);
-    struct digest key = hasher_finish(hasher);
+    struct digest key = digest_for("uv's python", &python->content.digest);
     struct result copy;
     if (store_result(store, AREA_DERIVED, &key, python_copy, &original, &copy, err) < 0)
         return -1;

@@ -77,10 +77,7 @@ static struct digest hash_key(const struct content *content)
 
 static struct digest crc_key(const struct content *content)
 {
-    scoped(hasher_drop) struct hasher *hasher = hasher_new();
-    hasher_add_text(hasher, "the CRC of some bytes");
-    hasher_add_digest(hasher, &content->digest);
-    return hasher_finish(hasher);
+    return digest_for("the CRC of some bytes", &content->digest);
 }
 
 static bool has_settled(const struct file_stamp *stamp)

@@ -24,14 +24,6 @@ struct place {
     const struct member *member;
 };
 
-static struct digest receipt_key(const struct digest *layer_key)
-{
-    scoped(hasher_drop) struct hasher *hasher = hasher_new();
-    hasher_add_text(hasher, RECEIPT_NAME);
-    hasher_add_digest(hasher, layer_key);
-    return hasher_finish(hasher);
-}
-
 static int receipt_write(void *context, const char *dir, struct error *err)
 {
     const struct stored_layer *layer = context;
@@ -42,7 +34,7 @@ static int receipt_write(void *context, const char *dir, struct error *err)
 
 static const struct receipt *receipt_read(struct store *store, const struct digest *layer_key)
 {
-    struct digest key = receipt_key(layer_key);
+    struct digest key = digest_for(RECEIPT_NAME, layer_key);
     struct result result;
     if (!store_lookup(store, AREA_LAYERS, &key, &result))
         return NULL;
@@ -156,7 +148,7 @@ void lending_finish(const struct stored_layers *layers, const char *path)
         borrows |= layer->is_being_lent || layer->borrower;
         if (!layer->is_being_lent)
             continue;
-        struct digest key = receipt_key(&layer->key);
+        struct digest key = digest_for(RECEIPT_NAME, &layer->key);
         store_result(layers->store, AREA_LAYERS, &key, receipt_write, layer, &(struct result){0},
                      &(struct error){0});
     }

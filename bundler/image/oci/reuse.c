@@ -19,14 +19,6 @@ struct donor {
     uint64_t shared_size;
 };
 
-static struct digest index_key(const struct digest *root_key)
-{
-    scoped(hasher_drop) struct hasher *hasher = hasher_new();
-    hasher_add_text(hasher, INDEX_FORMAT);
-    hasher_add_digest(hasher, root_key);
-    return hasher_finish(hasher);
-}
-
 static int index_write(void *context, const char *dir, struct error *err)
 {
     const struct indexing *indexing = context;
@@ -63,7 +55,7 @@ static struct donor donor_choose(const struct oci_image *image, struct store *st
         if (!digest_parse(*name, &each.key) || digest_equal(&each.key, &image->manifest.digest) ||
             !is_ours(path_join(roots, *name)))
             continue;
-        struct digest key = index_key(&each.key);
+        struct digest key = digest_for(INDEX_FORMAT, &each.key);
         if (!store_lookup(store, AREA_DERIVED, &key, &each.index))
             continue;
         list_each (layer, &image->layers)
@@ -106,7 +98,7 @@ int oci_unpack_root_reusing(const struct oci_archive *archive, struct store *sto
     if (oci_unpack_root(archive, layers, dir, err) < 0)
         return -1;
     /* Without an index, the next image is only unpacked in full. */
-    struct digest key = index_key(&image->manifest.digest);
+    struct digest key = digest_for(INDEX_FORMAT, &image->manifest.digest);
     store_result(store, AREA_DERIVED, &key, index_write, &(struct indexing){image, layers},
                  &(struct result){0}, &(struct error){0});
     return 0;
