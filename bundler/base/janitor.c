@@ -23,10 +23,8 @@ enum {
 static struct chores {
     atomic_bool pass_signals;
     _Atomic pid_t processes[MAX_PROCESSES]; /* 0 is a free place */
-    struct chore {
-        atomic_bool due;
-        char path[PATH_MAX];
-    } list[MAX_PATHS];
+    atomic_bool due[MAX_PATHS]; /* apart from the paths, so that looking touches only one page */
+    char paths[MAX_PATHS][PATH_MAX];
 } * chores;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -62,8 +60,8 @@ static _Noreturn void janitor_serve(pid_t child, const sigset_t *signals)
         if (chores->processes[i])
             waitpid(chores->processes[i], NULL, 0);
     for (size_t i = 0; i < MAX_PATHS; i++)
-        if (chores->list[i].due)
-            path_remove(chores->list[i].path);
+        if (chores->due[i])
+            path_remove(chores->paths[i]);
     if (fatal_signal) {
         signal(fatal_signal, SIG_DFL);
         sigprocmask(SIG_UNBLOCK, signals, NULL);
@@ -112,10 +110,10 @@ void janitor_add(const char *path)
     if (!chores || strlen(path) >= PATH_MAX)
         return;
     pthread_mutex_lock(&mutex);
-    for (struct chore *chore = chores->list; chore < chores->list + MAX_PATHS; chore++) {
-        if (!chore->due) {
-            memcpy(chore->path, path, strlen(path) + 1);
-            chore->due = true;
+    for (size_t i = 0; i < MAX_PATHS; i++) {
+        if (!chores->due[i]) {
+            memcpy(chores->paths[i], path, strlen(path) + 1);
+            chores->due[i] = true;
             break;
         }
     }
@@ -126,8 +124,8 @@ void janitor_forget(const char *path)
 {
     pthread_mutex_lock(&mutex);
     for (size_t i = 0; chores && i < MAX_PATHS; i++)
-        if (chores->list[i].due && text_equal(chores->list[i].path, path))
-            chores->list[i].due = false;
+        if (chores->due[i] && text_equal(chores->paths[i], path))
+            chores->due[i] = false;
     pthread_mutex_unlock(&mutex);
 }
 

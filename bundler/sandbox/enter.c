@@ -258,7 +258,7 @@ static void init_give_up(int number)
 static _Noreturn void init_serve(const struct sandbox *sandbox)
 {
     umask(022);
-    long program = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    pid_t program = vfork(); /* a second copy of our memory would be made only to be dropped */
     must(program, "start", sandbox->argv.items[0]);
     if (program == 0) {
         privileges_drop();
