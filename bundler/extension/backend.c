@@ -8,6 +8,7 @@
 #include "compile/toolchain.h"
 #include "conda/providers.h"
 #include "extension/build_env.h"
+#include "install/bytecode.h"
 #include "install/conda.h"
 #include "install/python.h"
 #include "install/system.h"
@@ -150,7 +151,7 @@ static int root_finish(const struct extension_set *set, const package_refs *whee
         return -1;
     tree_add_tree(tree, extensions);
     system_add_embedded(tree, &system_owner, BACKEND_SCRIPTS, BUILD_SCRIPT_DIR);
-    if (tree_seal(tree, err) < 0)
+    if (bytecode_renew_for_building(set->fetcher->store, set->lock, tree, err) < 0)
         return -1;
     return toolchain_root_open(set->fetcher->store, tree, root, err);
 }

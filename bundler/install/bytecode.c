@@ -31,14 +31,20 @@ struct bytecode {
     struct store *store;
     const struct tree *tree;
     const struct package *python;
+    const char *const *owners; /* patterns; NULL for all */
     LIST(struct batch *) batches;
     struct lazy_root root, users_root;
 };
 
-static bool is_bytecode_cache(const struct entry *entry, const void *unused)
+static bool is_among(const struct entry *entry, const char *const *owners)
 {
-    (void)unused;
-    return text_ends(entry->path, "/__pycache__") || strstr(entry->path, "/__pycache__/");
+    return !owners || text_matches_any(entry->owner->name, owners);
+}
+
+static bool is_bytecode_cache(const struct entry *entry, const void *owners)
+{
+    return (text_ends(entry->path, "/__pycache__") || strstr(entry->path, "/__pycache__/")) &&
+           is_among(entry, owners);
 }
 
 int bytecode_remove(struct tree *tree, struct error *err)
@@ -58,7 +64,7 @@ static void batches_plan(struct bytecode *job)
 {
     struct map open_batches = {0};
     list_each (entry, &job->tree->entries) {
-        if (!needs_bytecode(job->tree, entry))
+        if (!needs_bytecode(job->tree, entry) || !is_among(entry, job->owners))
             continue;
         struct batch *batch = map_get(&open_batches, entry->owner->name);
         if (!batch || batch->sources.count ==
@@ -128,12 +134,14 @@ static int batch_compile(void *context, size_t index, struct error *err)
     return step_result(job->store, &step, &batch->result, err);
 }
 
-int bytecode_add(struct store *store, const struct lock *lock, struct tree *tree, struct error *err)
+static int bytecode_add_for(struct store *store, const struct package *python,
+                            const char *const *owners, struct tree *tree, struct error *err)
 {
     assert_sealed(tree);
     struct bytecode job = {.store = store,
                            .tree = tree,
-                           .python = lock_find(lock, PACKAGE_CONDA, "python", ENV_RUN),
+                           .python = python,
+                           .owners = owners,
                            .root = LAZY_ROOT(bytecode_root_open, &job),
                            .users_root = LAZY_ROOT(users_root_open, &job)};
     if (!job.python)
@@ -150,4 +158,21 @@ int bytecode_add(struct store *store, const struct lock *lock, struct tree *tree
                 tree_add_stored(tree, owner, path_join("/", file->path), &batch->result, file);
     }
     return tree_seal(tree, err);
+}
+
+int bytecode_add(struct store *store, const struct lock *lock, struct tree *tree, struct error *err)
+{
+    return bytecode_add_for(store, lock_find(lock, PACKAGE_CONDA, "python", ENV_RUN), NULL, tree,
+                            err);
+}
+
+int bytecode_renew_for_building(struct store *store, const struct lock *lock, struct tree *tree,
+                                struct error *err)
+{
+    static const char *const owners[] = {"python", "setuptools", NULL};
+    tree_remove_if(tree, is_bytecode_cache, owners);
+    if (tree_seal(tree, err) < 0)
+        return -1;
+    return bytecode_add_for(store, lock_find(lock, PACKAGE_CONDA, "python", ENV_BUILD), owners,
+                            tree, err);
 }

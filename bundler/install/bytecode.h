@@ -11,4 +11,8 @@ int bytecode_remove(struct tree *tree, struct error *err);
 int bytecode_add(struct store *store, const struct lock *lock, struct tree *tree,
                  struct error *err);
 
+/* Both, in a build root, for what every build imports: the standard library and setuptools. */
+int bytecode_renew_for_building(struct store *store, const struct lock *lock, struct tree *tree,
+                                struct error *err);
+
 #endif

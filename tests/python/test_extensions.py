@@ -108,6 +108,9 @@ def test_wheels_are_cached_and_reproducible_and_an_edit_needs_no_network(project
 def test_a_command_builds_with_setuptools_on_top_of_an_earlier_extension(project):
     project.write_files("base", source("base", {"package/base.py": "NAME = 'inner'\n"}))
     setup = "import base, setuptools\nsetuptools.setup(name=base.NAME, py_modules=['inner'])\n"
+    # Its root has bytecode of the kind that is tied to a hash, and so is valid at any time.
+    setup += "import json\nfor module in json, setuptools:\n"
+    setup += "    assert open(module.__cached__, 'rb').read()[4] & 1\n"
     files = {
         "pyproject.toml": '[build-system]\nrequires = ["setuptools", "base"]\n',
         "csrc/setup_cuda.py": setup,
