@@ -15,6 +15,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 from support.programs import BUILD, ROOT, gpu_is_present
 
@@ -92,8 +93,9 @@ def installation():
 def import_bundleops():
     """By path, so that the image's other packages do not shadow those of this Python."""
     found = installation()
-    os.environ["BUNDLEOPS_LIBRARY"] = str(found.library)
     spec = importlib.util.spec_from_file_location("bundleops", found.module / "__init__.py")
     module = sys.modules["bundleops"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # Only for the import: a later test's `bundle run` would pass it on to an image.
+    with mock.patch.dict(os.environ, BUNDLEOPS_LIBRARY=str(found.library)):
+        spec.loader.exec_module(module)
     return module
