@@ -94,12 +94,12 @@ static int links_make(void *context, const char *dir, stored_files *files, struc
     if (dir_fd < 0)
         return -1;
     list_each (entry, &linked->below) {
-        struct stored_file file = {entry->path + strlen(linked->path) + 1,
-                                   entry->type,
-                                   entry->mode,
-                                   entry->content.size,
-                                   entry->content.digest,
-                                   entry->target};
+        struct stored_file file = {.path = entry->path + strlen(linked->path) + 1,
+                                   .type = entry->type,
+                                   .mode = entry->mode,
+                                   .size = entry->content.size,
+                                   .digest = entry->content.digest,
+                                   .target = entry->target};
         if (entry_link(entry, dir_fd, &file) < 0)
             return fail_errno(err, "cannot create %s", path_join(dir, file.path));
         list_push(files, file);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -161,7 +162,8 @@ int extract_file_start(struct extraction *extraction, const char *path, mode_t m
                        struct error *err)
 {
     /* Whatever else the archive asks for, setuid and the like, is dropped. */
-    struct stored_file file = {path, FILE_REGULAR, .mode = mode & S_IXUSR ? 0755 : 0644};
+    struct stored_file file = {path, FILE_REGULAR, .mode = mode & S_IXUSR ? 0755 : 0644,
+                               .crc.is_known = true};
     if (parent_provide(extraction, path, err) < 0)
         return -1;
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
@@ -175,10 +177,14 @@ int extract_file_start(struct extraction *extraction, const char *path, mode_t m
 int extract_file_append(struct extraction *extraction, const void *bytes, size_t size,
                         struct error *err)
 {
+    if (size == 0) /* `bytes` may then be NULL, which restarts a CRC */
+        return 0;
+    struct stored_file *file = &extraction->open_file;
     hasher_add(extraction->hasher, bytes, size);
-    extraction->open_file.size += size;
+    file->crc.value = libdeflate_crc32(file->crc.value, bytes, size);
+    file->size += size;
     if (fd_write(extraction->fd, bytes, size) < 0)
-        return fail_writing(extraction, extraction->open_file.path, err);
+        return fail_writing(extraction, file->path, err);
     return 0;
 }
 

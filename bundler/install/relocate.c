@@ -9,6 +9,7 @@
 #include "base/platform.h"
 #include "install/prefix.h"
 #include "store/formats.h"
+#include "tree/reading.h"
 
 #define DEFAULT_PLACEHOLDER "/opt/anaconda1anaconda2anaconda3"
 #define MAX_PATH_LIST_SIZE (256 * MIB)
@@ -60,11 +61,9 @@ static int file_relocate(const struct relocation *job, const char *path, const c
     if (!file || file->type != FILE_REGULAR || file->size == 0 || !*placeholder)
         return 0;
     /* The copy gets a hash of its own, so this is the last chance to see damage. */
-    struct content content = content_of_stored(job->unpacked, file), found = {0};
-    if (digest_of_file(content.file, &found.digest, &found.size, err) < 0)
+    struct content content = content_of_stored(job->unpacked, file);
+    if (content_verify(job->store, &content, err) < 0)
         return -1;
-    if (!digest_equal(&found.digest, &content.digest))
-        return store_fail_damaged(job->store, content.file, err);
 
     const char *to = path_join(job->dir, path);
     int result = text_equal(file_mode, "binary")

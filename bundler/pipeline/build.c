@@ -6,7 +6,8 @@
  *                                   '-> pack the packages' layers, if small ------------------'
  *
  * To finish is to add bytecode and run the prepare steps. To judge is to rehearse the imports,
- * audit the tree, and run the self-test and the user's checks.
+ * audit the tree, and run the self-test and the user's checks. A large image's packages are packed
+ * beside the judging.
  */
 #include "pipeline/build.h"
 
@@ -48,8 +49,8 @@ enum {
     MAX_ATTEMPTS = 8
 };
 
-/* More waits for the verdict, which packing would delay by minutes and a refusal would waste. */
-#define MAX_PACKED_AHEAD (512 * MIB)
+/* Packing more beside the compilers would delay their errors by minutes. */
+#define MAX_PACKED_BESIDE_COMPILING (512 * MIB)
 
 const char *const stage_names[STAGE_COUNT] = {"lock",     "install", "trim",  "compile",
                                               "bytecode", "audit",   "check", "pack"};
@@ -61,6 +62,7 @@ struct build {
     job_list jobs;
     struct tree packages, compiled;
     struct task compiling, packing;
+    struct tree packed_ahead;
     struct assembly image;
     struct tree essence;
     bool keeps_cubins, has_dropped_cubins;
@@ -140,19 +142,28 @@ static int trim(struct build *build, struct error *err)
 static int pack_ahead(struct build *build, struct error *err)
 {
     const struct project *project = build->project;
-    uint64_t size = 0;
-    list_each (entry, &build->packages.entries)
-        size += entry->content.size;
-    if (!build->request->output || build->request->format != FILE_FORMAT_OCI ||
-        size > MAX_PACKED_AHEAD)
-        return 0;
-    return oci_pack_ahead(project->store, &build->packages, project->manifest.image.compression,
+    return oci_pack_ahead(project->store, &build->packed_ahead, project->manifest.image.compression,
                           err);
 }
 
 static int pack_ahead_task(void *build, struct error *err)
 {
     return stage_run(build, STAGE_PACK, pack_ahead, err);
+}
+
+static void packing_start(struct build *build, const struct tree *tree)
+{
+    build->packed_ahead = *tree;
+    if (build->request->output && build->request->format == FILE_FORMAT_OCI)
+        task_start(&build->packing, pack_ahead_task, build);
+}
+
+static uint64_t size_of(const struct tree *tree)
+{
+    uint64_t size = 0;
+    list_each (entry, &tree->entries)
+        size += entry->content.size;
+    return size;
 }
 
 static int assemble(struct build *build, struct error *err)
@@ -273,18 +284,23 @@ static int stages_run(struct build *build, struct error *err)
     if (stage_run(build, STAGE_INSTALL, install, err) < 0 ||
         stage_run(build, STAGE_TRIM, trim, err) < 0)
         return -1;
-    task_start(&build->packing, pack_ahead_task, build);
+    bool is_small = size_of(&build->packages) <= MAX_PACKED_BESIDE_COMPILING;
+    if (is_small)
+        packing_start(build, &build->packages);
     if (stage_run(build, STAGE_INSTALL, assemble, err) < 0 ||
         task_finish(&build->compiling, err) < 0 ||
         stage_run(build, STAGE_BYTECODE, add_bytecode, err) < 0 ||
-        stage_run(build, STAGE_COMPILE, prepare, err) < 0 ||
-        stage_run(build, STAGE_CHECK, rehearse, err) < 0 ||
+        stage_run(build, STAGE_COMPILE, prepare, err) < 0)
+        return -1;
+    if (!is_small)
+        packing_start(build, &build->image.tree);
+    if (stage_run(build, STAGE_CHECK, rehearse, err) < 0 ||
         stage_run(build, STAGE_AUDIT, audit, err) < 0 ||
         stage_run(build, STAGE_CHECK, check, err) < 0)
         return -1;
     build->report->assembly = build->image;
     if (!build->request->output)
-        return task_finish(&build->packing, err);
+        return 0;
     report_step("Packing %s", build->request->output);
     if (task_finish(&build->packing, err) < 0)
         return -1;

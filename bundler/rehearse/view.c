@@ -23,8 +23,9 @@ void view_hash(const struct view *view, struct hasher *hasher)
 
 int view_tree(const struct view *view, struct tree *tree, struct error *err)
 {
-    *tree = (struct tree){0};
-    tree_add_tree(tree, view->image->tree);
+    *tree = *view->image->tree;
+    tree->entries.capacity = tree->entries.count; /* the spare room is the image's */
+    tree->clashes.capacity = tree->clashes.count;
     if (view->hides)
         tree_remove_if(tree, view->hides, view->context);
     if (tree_seal(tree, err) < 0)

@@ -45,6 +45,12 @@ enum file_type {
     FILE_LINK
 };
 
+/* Known of what this command unpacked. It shows damage as a hash does, at a tenth of the cost. */
+struct crc {
+    uint32_t value;
+    bool is_known;
+};
+
 struct stored_file {
     const char *path; /* relative to the result's directory */
     enum file_type type;
@@ -52,6 +58,7 @@ struct stored_file {
     uint64_t size;
     struct digest digest;
     const char *target; /* of a link */
+    struct crc crc;
 };
 typedef LIST(struct stored_file) stored_files;
 

@@ -13,8 +13,10 @@ struct content content_of_text(const char *text)
 
 struct content content_of_stored(const struct result *result, const struct stored_file *file)
 {
-    return (struct content){
-        .file = path_join(result->dir, file->path), .size = file->size, .digest = file->digest};
+    return (struct content){.file = path_join(result->dir, file->path),
+                            .size = file->size,
+                            .digest = file->digest,
+                            .crc = file->crc};
 }
 
 int content_stamp(struct content *content, struct error *err)

@@ -46,6 +46,7 @@ struct content {
     const void *bytes; /* small generated files */
     uint64_t size;
     struct digest digest;
+    struct crc crc;
     const struct file_stamp *stamp; /* of a user's file, which may be saved again at any time */
 };
 

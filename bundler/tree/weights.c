@@ -62,7 +62,7 @@ int weights_size_check(uint64_t size, struct error *err)
         err, "leave some out with `exclude`, or carry them beside the image and mount them");
 }
 
-static struct digest hash_key(const struct content *content)
+struct digest weights_hash_key(const struct content *content)
 {
     scoped(hasher_drop) struct hasher *hasher = hasher_new();
     const struct file_stamp *stamp = content->stamp;
@@ -75,7 +75,7 @@ static struct digest hash_key(const struct content *content)
     return hasher_finish(hasher);
 }
 
-static struct digest crc_key(const struct content *content)
+struct digest weights_crc_key(const struct content *content)
 {
     return digest_for("the CRC of some bytes", &content->digest);
 }
@@ -125,7 +125,7 @@ static int weights_hash(void *context, size_t index, struct error *err)
     content->digest = hasher_finish(hasher);
     if (content_check_unchanged(content, err) < 0)
         return -1;
-    struct digest of_crc = crc_key(content), of_hash = hash_key(content);
+    struct digest of_crc = weights_crc_key(content), of_hash = weights_hash_key(content);
     memo_put(store, &of_crc, &crc, sizeof crc);
     if (is_settled)
         memo_put(store, &of_hash, &content->digest, sizeof content->digest);
@@ -144,7 +144,7 @@ static int entry_look(void *context, size_t index, struct error *err)
         return -1;
     if (!hashing->store || !entry_is_weights(entry))
         return digest_of_file(content->file, &content->digest, &content->size, err);
-    struct digest key = hash_key(content);
+    struct digest key = weights_hash_key(content);
     hashing->is_due[index] =
         !memo_get(hashing->store, &key, &content->digest, sizeof content->digest);
     return 0;
@@ -170,57 +170,4 @@ int tree_hash_host(struct store *store, struct tree *tree, struct error *err)
     scoped(progress_drop) struct progress *progress = progress_new("Hashing", size);
     hashing.progress = progress;
     return parallel_for(count, weights_hash, &hashing, err);
-}
-
-struct content_reading content_reading_start(struct store *store, const struct content *content,
-                                             bool is_weights)
-{
-    struct content_reading reading = {.store = store, .content = content, .is_weights = is_weights};
-    struct digest key = is_weights ? crc_key(content) : (struct digest){0};
-    if (!is_weights || !memo_get(store, &key, &reading.known_crc, sizeof reading.known_crc))
-        reading.hasher = hasher_new();
-    return reading;
-}
-
-void content_reading_add(struct content_reading *reading, const void *bytes, size_t size)
-{
-    if (reading->hasher)
-        hasher_add(reading->hasher, bytes, size);
-    if (reading->is_weights)
-        reading->crc = libdeflate_crc32(reading->crc, bytes, size);
-}
-
-/* If a remembered hash is to blame, it is forgotten and the build starts over. */
-static int fail_other_bytes(const struct content_reading *reading, struct error *err)
-{
-    const struct content *content = reading->content;
-    store_fail_damaged(reading->store, content->file, err);
-    if (!content->stamp || content_check_unchanged(content, &(struct error){0}) < 0)
-        return -1;
-    struct digest key = hash_key(content);
-    if (memo_forget(reading->store, &key)) {
-        fail(err, "%s has changed, though its size and times have not", content->file);
-        err->kind = ERROR_STORE_DAMAGED;
-    }
-    return -1;
-}
-
-int content_reading_finish(struct content_reading *reading, struct error *err)
-{
-    if (!reading->hasher)
-        return reading->crc == reading->known_crc ? 0 : fail_other_bytes(reading, err);
-    struct digest digest = hasher_finish(reading->hasher);
-    if (!digest_equal(&digest, &reading->content->digest))
-        return fail_other_bytes(reading, err);
-    if (reading->is_weights) {
-        struct digest key = crc_key(reading->content);
-        memo_put(reading->store, &key, &reading->crc, sizeof reading->crc);
-    }
-    return 0;
-}
-
-void content_reading_drop(struct content_reading *reading)
-{
-    hasher_drop(&reading->hasher);
-    reading->hasher = NULL;
 }

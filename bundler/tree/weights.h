@@ -18,18 +18,9 @@ int weights_size_check(uint64_t size, struct error *err);
  */
 int tree_hash_host(struct store *store, struct tree *tree, struct error *err);
 
-/* Sees that bytes which are read in order are the content's: by their CRC if that is known. */
-struct content_reading {
-    struct store *store;
-    const struct content *content;
-    struct hasher *hasher; /* NULL if the CRC is known */
-    bool is_weights;
-    uint32_t crc, known_crc;
-};
-struct content_reading content_reading_start(struct store *store, const struct content *content,
-                                             bool is_weights);
-void content_reading_add(struct content_reading *reading, const void *bytes, size_t size);
-int content_reading_finish(struct content_reading *reading, struct error *err);
-void content_reading_drop(struct content_reading *reading);
+/* Under these the store remembers the hash of a user's file, and the CRC of the bytes with a hash.
+ */
+struct digest weights_hash_key(const struct content *content);
+struct digest weights_crc_key(const struct content *content);
 
 #endif

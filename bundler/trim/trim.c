@@ -11,6 +11,7 @@
 #include "base/report.h"
 #include "elf/nvidia.h"
 #include "store/formats.h"
+#include "tree/reading.h"
 #include "trim/plan.h"
 
 #define NOTE_SUFFIX ".note"
@@ -27,17 +28,6 @@ struct package_job {
 };
 typedef LIST(struct package_job) job_list;
 
-/* The copy gets a digest of its own, so damage that went into it would never be seen again. */
-static int original_verify(struct store *store, const struct content *content, struct error *err)
-{
-    struct digest digest;
-    uint64_t size;
-    if (digest_of_file(content->file, &digest, &size, err) < 0)
-        return -1;
-    return digest_equal(&digest, &content->digest) ? 0
-                                                   : store_fail_damaged(store, content->file, err);
-}
-
 static int file_trim(const struct package_job *job, const struct content *content, const char *dir,
                      struct error *err)
 {
@@ -48,7 +38,8 @@ static int file_trim(const struct package_job *job, const struct content *conten
         return -1;
     if (!plan.dropped && !plan.unrecognised)
         return 0;
-    if (original_verify(job->store, content, err) < 0)
+    /* The copy gets a digest of its own, so damage that went into it would never be seen again. */
+    if (content_verify(job->store, content, err) < 0)
         return -1;
     const char *path = path_join(dir, digest_hex(&content->digest));
     if (plan.unrecognised)

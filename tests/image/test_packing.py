@@ -136,6 +136,9 @@ def test_a_layer_that_bytecode_will_join_is_not_packed_ahead(shop):
     words = shop.lay_out({"package a": {"lib/site-packages/m.py": b"a"}})
     shop.tool("ahead", "-", "gzip", 2, *words, check=True)
     assert not cached_blobs(shop)
+    words += shop.lay_out({"compiled bytecode": {"lib/site-packages/__pycache__/m.c.pyc": b"c"}})
+    shop.tool("ahead", "-", "gzip", 2, *words, check=True)
+    assert len(cached_blobs(shop)) == 1
 
 
 @pytest.mark.parametrize(

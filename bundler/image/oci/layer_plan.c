@@ -368,9 +368,12 @@ layer_plan_list layers_plan(const struct tree *tree)
 
 bool layer_awaits_bytecode(const struct layer_plan *layer)
 {
+    bool has_sources = false;
     list_each (entry, &layer->entries) {
-        if (text_ends((*entry)->path, ".py") && is_in_site_packages((*entry)->path))
-            return true;
+        const char *path = (*entry)->path;
+        if (text_ends(path, "/__pycache__"))
+            return false;
+        has_sources |= text_ends(path, ".py") && is_in_site_packages(path);
     }
-    return false;
+    return has_sources;
 }

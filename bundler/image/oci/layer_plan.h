@@ -27,7 +27,7 @@ typedef LIST(struct layer_plan) layer_plan_list;
 /* Lowest first; none is empty. */
 layer_plan_list layers_plan(const struct tree *tree);
 
-/* Whether bytecode that is compiled later will join this layer. */
+/* Whether it has Python modules but no bytecode yet, which will join it. */
 bool layer_awaits_bytecode(const struct layer_plan *layer);
 
 #endif

@@ -12,6 +12,7 @@
 #include "image/file/tar.h"
 #include "image/oci/lending.h"
 #include "store/formats.h"
+#include "tree/reading.h"
 
 #define BLOB_NAME "blob"
 #define FACTS_NAME "facts"
@@ -30,7 +31,6 @@ struct layer_job {
     struct stored_layer *layer;
     struct batch *batch;
     struct chunk_pool *pool;
-    bool was_lent, is_packed_now;
 };
 
 struct batch {
@@ -44,7 +44,7 @@ struct tar_writer {
     const struct batch *batch;
     const char *path;
     struct chunk_stream *stream;
-    struct hasher *tar_hasher, *file_hasher;
+    struct hasher *tar_hasher;
     uint64_t size;
     struct map first_copies; /* see copy_find */
 };
@@ -76,6 +76,8 @@ static int file_put(struct tar_writer *writer, const struct content *content, st
     scoped(fd_drop) int fd = file_open(content->file, err);
     if (fd < 0)
         return -1;
+    scoped(content_reading_drop) struct content_reading reading =
+        content_reading_start(writer->batch->store, content, false);
     char block[128 * KIB];
     for (uint64_t left = content->size; left > 0;) {
         ssize_t got = fd_read(fd, block, MIN(left, sizeof block));
@@ -83,7 +85,7 @@ static int file_put(struct tar_writer *writer, const struct content *content, st
             return fail_errno(err, "cannot read %s", content->file);
         if (got == 0)
             break;
-        hasher_add(writer->file_hasher, block, got);
+        content_reading_add(&reading, block, got);
         if (parallel_check_cancelled(err) < 0 || tar_put(writer, block, got, err) < 0)
             return -1;
         progress_add(writer->batch->progress, got);
@@ -91,10 +93,7 @@ static int file_put(struct tar_writer *writer, const struct content *content, st
         if (writer->batch->is_large && left % FORGET_INTERVAL < sizeof block)
             posix_fadvise(fd, 0, (off_t)(content->size - left), POSIX_FADV_DONTNEED);
     }
-    struct digest digest = hasher_finish(writer->file_hasher);
-    if (!digest_equal(&digest, &content->digest))
-        return store_fail_damaged(writer->batch->store, content->file, err);
-    return 0;
+    return content_reading_finish(&reading, err);
 }
 
 /*
@@ -183,17 +182,14 @@ static int layer_make(void *context, const char *dir, stored_files *files, struc
     scoped(chunk_stream_drop) struct chunk_stream stream =
         chunk_stream_start(job->pool, job->plan->effort, fd);
     scoped(hasher_drop) struct hasher *tar_hasher = hasher_new();
-    scoped(hasher_drop) struct hasher *file_hasher = hasher_new();
     struct tar_writer writer = {
         .batch = job->batch,
         .path = path,
         .stream = &stream,
         .tar_hasher = tar_hasher,
-        .file_hasher = file_hasher,
     };
     if (entries_put(&writer, job->plan, err) < 0)
         return -1;
-    job->is_packed_now = true;
     struct facts facts = {hasher_finish(tar_hasher), writer.size, stream.crc};
     list_push(files, (struct stored_file){BLOB_NAME, FILE_REGULAR, 0644, stream.size,
                                           .digest = hasher_finish(stream.hasher)});
@@ -202,8 +198,8 @@ static int layer_make(void *context, const char *dir, stored_files *files, struc
     return facts_write(&facts, dir, files, err);
 }
 
-static int layer_load(struct store *store, const struct result *result, struct stored_layer *layer,
-                      struct error *err)
+static int layer_load(struct store *store, const struct digest *key, const struct result *result,
+                      struct stored_layer *layer, struct error *err)
 {
     const struct stored_file *blob = result_find(result, BLOB_NAME);
     const struct stored_file *recorded = result_find(result, FACTS_NAME);
@@ -222,6 +218,8 @@ static int layer_load(struct store *store, const struct result *result, struct s
         .tar_size = facts->tar_size,
         .tar_digest = facts->tar_digest,
         .crc = facts->crc,
+        .key = *key,
+        .may_be_lent = !loan_was_made(store, key),
     };
     return 0;
 }
@@ -248,11 +246,7 @@ static int job_run(void *context, size_t index, struct chunk_pool *pool, struct 
     if (store_result_listed(batch->store, AREA_LAYERS, &job->key, layer_make, job, &result, err) <
         0)
         return -1;
-    if (layer_load(batch->store, &result, job->layer, err) < 0)
-        return -1;
-    job->layer->key = job->key;
-    job->layer->may_be_lent = job->is_packed_now && !job->was_lent;
-    return 0;
+    return layer_load(batch->store, &job->key, &result, job->layer, err);
 }
 
 static int job_compare_sizes(const void *left, const void *right)
@@ -274,13 +268,11 @@ int layers_write(struct store *store, const layer_plan_list *plans, enum compres
         job.key = layer_key(job.plan, compression);
         struct result result = {0};
         if (store_lookup(store, AREA_LAYERS, &job.key, &result)) {
-            if (layer_load(store, &result, job.layer, err) < 0)
+            if (layer_load(store, &job.key, &result, job.layer, err) < 0)
                 return -1;
             continue;
         }
-        enum loan_state loan = loan_find(&borrowers, &job.key, job.layer);
-        job.was_lent = loan != LOAN_NONE;
-        if (loan != LOAN_FOUND) {
+        if (!loan_find(&borrowers, &job.key, job.layer)) {
             list_push(&batch.jobs, job);
             size += job.plan->size;
         }

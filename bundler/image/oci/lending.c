@@ -92,16 +92,20 @@ static const struct place *place_find(struct borrowers *borrowers, const struct 
     return place && place->member->size == blob->size ? place : NULL;
 }
 
-enum loan_state loan_find(struct borrowers *borrowers, const struct digest *key,
-                          struct stored_layer *layer)
+bool loan_was_made(struct store *store, const struct digest *key)
+{
+    return receipt_read(store, key) != NULL;
+}
+
+bool loan_find(struct borrowers *borrowers, const struct digest *key, struct stored_layer *layer)
 {
     const struct receipt *receipt = receipt_read(borrowers->store, key);
     if (!receipt)
-        return LOAN_NONE;
+        return false;
     const struct place *place =
         place_find(borrowers, &(struct oci_blob){receipt->digest, receipt->size});
     if (!place)
-        return LOAN_LOST;
+        return false;
     *layer = (struct stored_layer){.size = receipt->size,
                                    .tar_size = receipt->tar_size,
                                    .digest = receipt->digest,
@@ -110,7 +114,7 @@ enum loan_state loan_find(struct borrowers *borrowers, const struct digest *key,
                                    .file = place->path,
                                    .borrower = place->borrower,
                                    .offset = place->member->offset};
-    return LOAN_FOUND;
+    return true;
 }
 
 /* Another disk may be slow, or be carried away. */

@@ -17,13 +17,11 @@ struct borrowers {
     struct map places;  /* of the members of the others, by name */
 };
 
-enum loan_state {
-    LOAN_NONE,  /* that layer was never lent */
-    LOAN_FOUND, /* and `layer` is set */
-    LOAN_LOST
-};
-enum loan_state loan_find(struct borrowers *borrowers, const struct digest *key,
-                          struct stored_layer *layer);
+/* Sets `layer` if it was lent, and its archive is still there. */
+bool loan_find(struct borrowers *borrowers, const struct digest *key, struct stored_layer *layer);
+
+/* Whether it was ever lent. If the store has it all the same, it stays there. */
+bool loan_was_made(struct store *store, const struct digest *key);
 
 /* Whether `size` bytes of new layers would be lent to an archive at `path`. */
 bool lending_applies(const struct store *store, uint64_t size, const char *path);

@@ -7,7 +7,7 @@
 
 #include "image/oci/layer_plan.h"
 #include "image/oci/oci.h"
-#include "tree/weights.h"
+#include "tree/reading.h"
 
 struct tar_span {
     uint64_t size;

@@ -11,7 +11,7 @@
 #include "base/parallel.h"
 #include "base/report.h"
 #include "image/squashfs/layout.h"
-#include "tree/weights.h"
+#include "tree/reading.h"
 
 #define STORED_FLAG (1U << 24) /* in a block's size: it is not compressed */
 
