@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 60
 # .ci/run sets WERROR=-Werror; a new compiler's new warning should not stop a user's build.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral $(WERROR)
 LIBRARIES := libarchive libcurl libcrypto libsolv tomlplusplus jansson yajl libelf libdeflate \
-	libzstd libsquashfs1 yaml-0.1
+	libisal libzstd libsquashfs1 yaml-0.1
 PROJECT_FLAGS := -D_GNU_SOURCE -Ibundler -pthread \
 	$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
 PROJECT_LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
@@ -76,12 +76,12 @@ $(BUILD)/supervisor/%.o: %.c $(SUPERVISOR_HEADERS)
 	$(SUPERVISOR_CC) -c -o $@ $<
 
 $(BUILD)/bundle-selftest: $(SUPERVISOR:%.c=$(BUILD)/supervisor/%.o) tests/selftest/doubles/sanitizer_options.c
-	$(SUPERVISOR_CC) -o $@ $^ -ldl -lm -pthread
+	$(SUPERVISOR_CC) $(LDFLAGS) -o $@ $^ -ldl -lm -pthread
 
 # The fuzzer includes rendezvous.c. For the renamed functions, see allocations.c.
 $(BUILD)/fuzz_supervisor: tests/fuzz/fuzz_supervisor.c $(BUILD)/supervisor/tests/fuzz/allocations.o \
 		$(SUPERVISOR) $(SUPERVISOR_HEADERS)
-	$(SUPERVISOR_CC) -fsanitize=fuzzer -o $@ \
+	$(SUPERVISOR_CC) -fsanitize=fuzzer $(LDFLAGS) -o $@ \
 		$(foreach name,calloc realloc strdup vasprintf free,-D$(name)=tracked_$(name)) \
 		$< $(word 2,$^) $(filter-out %/main.c %/rendezvous.c,$(SUPERVISOR)) -ldl -lm -pthread
 
@@ -128,11 +128,13 @@ EVERYDAY := not engines and not frameworks and not slurm and not portable
 WORKERS := -n 4 --dist worksteal
 # Optimising triples the time to compile, and the tests' short runs gain nothing from it.
 SANITIZE := -O0 -gline-tables-only -fno-omit-frame-pointer -fsanitize=address,undefined \
-	-fno-sanitize-recover=all
+	-fno-sanitize-recover=all -fno-pie
 # But these loop over every byte.
 build/sanitize/obj/bundler/image/compress/%: override CFLAGS += -O2
 build/sanitize/obj/bundler/compile/includes.c.o: override CFLAGS += -O2
-CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE LDFLAGS=-fuse-ld=lld \
+# The tests start these programs thousands of times, so they get little to load and relocate.
+CLANG_BUILD = BUILD=build/$(1) CC=clang CXX=clang++ CPPFLAGS=-DBUNDLE_SANITIZE \
+	LDFLAGS='-fuse-ld=lld -no-pie -Wl,--as-needed' \
 	CFLAGS='$(SANITIZE) $(2)' CXXFLAGS='$(SANITIZE) $(2)'
 
 demo: ## build manifests/default.toml and run its self-test
@@ -213,10 +215,14 @@ lint: ## clang-format, clang-tidy, shellcheck, ruff and mypy
 	$(SUBMAKE) build/venv.done build/cuda-headers.done
 	$(SUBMAKE) -k --output-sync lint-format lint-shell lint-python $(TIDY_CHECKS)
 
-# Once for all, because two package managers cannot run side by side.
+# Once for all, because two package managers cannot run side by side. Compiling goes on meanwhile.
 check-tools: ## install and build what .ci/run's checks share
-	@$(NEED) site python test engines clang lint
-	$(SUBMAKE) build/tests-compiled.done $(BUILD)/bundle $(BUILD)/bundle-site units
+	@$(NEED) site python
+	$(SUBMAKE) check-packages build/tests-compiled.done $(BUILD)/bundle $(BUILD)/bundle-site
+	$(SUBMAKE) units
+
+check-packages:
+	@$(NEED) test engines clang lint
 
 # The parts of lint. `make tidy/bundler/cli/main.c` checks one file.
 
@@ -265,7 +271,7 @@ clean: ## remove what was built, but for the Python tools and the tests' downloa
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
-.PHONY: portable test-portable check-tools
+.PHONY: portable test-portable check-tools check-packages
 .PHONY: units fuzzers prerequisites install uninstall deb demo site test test-engines test-slurm test-frameworks \
 	test-gallery test-sanitize fuzz-replay fuzz fuzz-save bench lint lint-format lint-shell lint-python clean help
 .PHONY: $(TIDY_FOLDERS) $(TIDY_FILES)

@@ -19,6 +19,7 @@ struct batch {
     locked_file_list files; /* largest first, and one for each hash */
     struct map by_hash;
     locked_file_list absent;
+    bool hashes_late; /* just before unpacking, so that a file is read from the disk only once */
     bool discards_downloads; /* they are too large to keep beside their contents */
 
     pthread_mutex_t mutex;
@@ -50,9 +51,10 @@ static int locked_file_look_up(void *context, size_t index, struct error *err)
         locked_file_find_unpacked(batch->fetcher->store, file);
     if (file->unpacked)
         return 0;
-    bool trusting = batch->goal == GOAL_CHECK || batch->fetcher->trusts_sizes;
+    bool trusting = batch->goal == GOAL_CHECK || batch->fetcher->trusts_sizes || batch->hashes_late;
     if (locked_file_find(batch->fetcher, file, trusting, err) < 0)
         return -1;
+    file->awaits_hashing = batch->hashes_late && file->path;
     if (batch->goal == GOAL_CHECK && !file->path && kind_of(file->package)->is_only_read_unpacked)
         locked_file_find_unpacked(batch->fetcher->store, file);
     return 0;
@@ -179,10 +181,15 @@ static int next_unpack(void *context, size_t turn, struct error *err)
     struct locked_file *file = ready_take(batch);
     if (!file)
         return -1;
-    if (locked_file_unpack(batch->fetcher->store, file, err) < 0)
+    const struct fetcher *fetcher = batch->fetcher;
+    if (file->awaits_hashing && fetch_check_copy(file->package, file->path, false) != COPY_GOOD)
+        return 0;
+    if (locked_file_unpack(fetcher->store, file, err) < 0)
         return batch_fail(batch, err);
     if (batch->discards_downloads)
-        locked_file_discard_download(batch->fetcher->store, file);
+        locked_file_discard_download(fetcher->store, file);
+    if (fetcher->after_unpacking)
+        fetcher->after_unpacking(fetcher->store, file->package, &file->result);
     return 0;
 }
 
@@ -213,27 +220,40 @@ int fetch_files(const struct fetcher *fetcher, const package_refs *packages, con
     return 0;
 }
 
+static int batch_unpack(struct batch *batch, struct error *err)
+{
+    batch->discards_downloads = !store_keeps_spares(batch->fetcher->store, size_of(&batch->absent));
+    size_t to_unpack = batch->ready.count + batch->absent.count;
+    struct task downloading = {0};
+    if (batch->absent.count)
+        task_start(&downloading, absent_download, batch);
+    if (parallel_for(to_unpack, next_unpack, batch, err) < 0)
+        batch_fail(batch, err);
+    task_drop(&downloading);
+    if (!batch->failed)
+        return 0;
+    *err = batch->error;
+    return -1;
+}
+
 int fetch_unpacked(const struct fetcher *fetcher, const package_refs *packages,
                    struct result *results, struct error *err)
 {
-    struct batch batch = batch_new(fetcher, GOAL_UNPACKED);
-    if (batch_prepare(&batch, packages, err) < 0)
-        return -1;
-    batch.discards_downloads = !store_keeps_spares(fetcher->store, size_of(&batch.absent));
-    size_t to_unpack = batch.ready.count + batch.absent.count;
-    struct task downloading = {0};
-    if (batch.absent.count)
-        task_start(&downloading, absent_download, &batch);
-    if (parallel_for(to_unpack, next_unpack, &batch, err) < 0)
-        batch_fail(&batch, err);
-    task_drop(&downloading);
-    if (batch.failed) {
-        *err = batch.error;
-        return -1;
+    /* A second round finds or downloads what the first took for good by its size, and was not. */
+    for (bool hashes_late = true;; hashes_late = false) {
+        struct batch batch = batch_new(fetcher, GOAL_UNPACKED);
+        batch.hashes_late = hashes_late;
+        if (batch_prepare(&batch, packages, err) < 0 || batch_unpack(&batch, err) < 0)
+            return -1;
+        bool is_whole = true;
+        for (size_t i = 0; i < packages->count; i++) {
+            const struct locked_file *file = locked_file_of(&batch, packages->items[i]);
+            results[i] = file->result;
+            is_whole &= file->unpacked;
+        }
+        if (is_whole)
+            return 0;
     }
-    for (size_t i = 0; i < packages->count; i++)
-        results[i] = locked_file_of(&batch, packages->items[i])->result;
-    return 0;
 }
 
 int fetch_check_offline(const struct fetcher *fetcher, const package_refs *packages,

@@ -17,6 +17,9 @@ struct fetcher {
     bool trusts_sizes;        /* the caller checks the hash of what was already at hand */
     package_locator *locate;
     void *locate_context;
+    /* May be NULL. It runs on the thread that unpacked, while the other packages go on. */
+    void (*after_unpacking)(struct store *store, const struct package *package,
+                            const struct result *unpacked);
 };
 
 /* Sets paths[i] to each package's file, as it was downloaded. */

@@ -11,7 +11,8 @@ struct locked_file {
     const char *path;    /* of a copy that has the right hash, once there is one */
     const char *problem; /* what is wrong with a copy that was passed over */
     const char *url;
-    bool downloaded; /* by this call */
+    bool awaits_hashing; /* then `path` has only the right size */
+    bool downloaded;     /* by this call */
     bool is_wanted_unpacked, unpacked;
     struct result result;
 };

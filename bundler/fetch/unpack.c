@@ -11,9 +11,8 @@
 
 #include "base/files.h"
 #include "base/parallel.h"
-#include "fetch/extract.h"
+#include "fetch/deflated.h"
 
-#define ZIP_MAGIC "PK\3\4"
 #define RATIO_VARIABLE "BUNDLE_UNPACK_RATIO"
 
 enum {
@@ -29,6 +28,7 @@ struct unpacking {
     struct extraction *extraction;
     entry_filter *wanted;
     bool is_root_file_system;
+    int zip_fd; /* -1 unless the entries are those of a zip */
     uint64_t allowance, spent;
 };
 
@@ -83,6 +83,10 @@ static int contents_unpack(struct unpacking *unpacking, struct archive *archive,
 {
     struct extraction *extraction = unpacking->extraction;
     uint64_t declared = archive_entry_size(entry);
+    struct deflated_member member = {
+        .fd = unpacking->zip_fd, .offset = archive_filter_bytes(archive, 0), .size = declared};
+    if (member.fd >= 0 && deflated_member_find(&member))
+        return deflated_member_extract(&member, extraction, err);
     const void *bytes;
     size_t size;
     la_int64_t offset;
@@ -279,8 +283,10 @@ static int archive_unpack(struct unpacking *unpacking, int fd, const char *name,
         return fail_reading(archive, err);
     if (is_conda || unpacking->is_root_file_system)
         return wrapped_unpack(unpacking, archive, err);
-    return is_zip(fd) ? zip_unpack(unpacking, archive, err)
-                      : entries_unpack(unpacking, archive, err);
+    if (!is_zip(fd))
+        return entries_unpack(unpacking, archive, err);
+    unpacking->zip_fd = fd;
+    return zip_unpack(unpacking, archive, err);
 }
 
 static int allowance_of(int fd, uint64_t *allowance, struct error *err)
@@ -303,7 +309,7 @@ int unpack_listed(const char *path, const char *name, const char *dir, entry_fil
 {
     scoped(fd_drop) int fd = file_open(path, err);
     scoped(extraction_drop) struct extraction extraction = {0};
-    struct unpacking unpacking = {.extraction = &extraction, .wanted = wanted};
+    struct unpacking unpacking = {.extraction = &extraction, .wanted = wanted, .zip_fd = -1};
     if (fd >= 0 && allowance_of(fd, &unpacking.allowance, err) == 0 &&
         extraction_start(&extraction, dir, err) == 0 &&
         archive_unpack(&unpacking, fd, name, err) == 0 &&

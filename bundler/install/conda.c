@@ -161,6 +161,13 @@ static int package_install(void *context, size_t index, struct error *err)
     return 0;
 }
 
+/* A large package would otherwise be relocated last, on one core. Placing it reports any error. */
+static void relocate_early(struct store *store, const struct package *package,
+                           const struct result *unpacked)
+{
+    package_relocate(store, package, unpacked, &(struct result){0}, &(struct error){0});
+}
+
 int conda_install(const struct fetcher *fetcher, const struct lock *lock, enum environment env,
                   struct tree *tree, struct error *err)
 {
@@ -173,7 +180,9 @@ int conda_install(const struct fetcher *fetcher, const struct lock *lock, enum e
     };
     job.unpacked = keep_array(struct result, job.packages.count);
     job.trees = keep_array(struct tree, job.packages.count);
-    if (fetch_unpacked(fetcher, &job.packages, job.unpacked, err) < 0 ||
+    struct fetcher relocating = *fetcher;
+    relocating.after_unpacking = relocate_early;
+    if (fetch_unpacked(&relocating, &job.packages, job.unpacked, err) < 0 ||
         parallel_for(job.packages.count, package_install, &job, err) < 0)
         return -1;
 

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import lzma
 import os
 import struct
@@ -12,6 +13,7 @@ import zipfile
 
 import pytest
 import zstandard
+from support.archives import noise
 from support.packages import File, HardLink, Link, Package, Special, tar_bytes, zip_bytes
 
 FORMATS = pytest.mark.parametrize("suffix", [".conda", ".tar.bz2"])
@@ -253,3 +255,58 @@ def test_wide_windows_take_turns(depot):
     result = depot.fetch(*packages, wrapper=[sys.executable, "-c", measure])
     assert result.returncode == 0, result.stderr
     assert 128 < int(result.stdout.split()[-1]) < 200
+
+
+def deflated_members():
+    """Either side of the size from which ISA-L inflates them, and of its buffers' sizes."""
+    text = noise(400_000).hex().encode()
+    members = {f"text-{size}": text[:size] for size in (16_383, 16_384, 262_144, 800_000)}
+    return {**members, "random": noise(300_000), "zeros": bytes(1 << 20), "x" * 200: text}
+
+
+class Unseekable(io.BytesIO):
+    """Makes zipfile put each member's CRC and sizes after its data."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+@pytest.mark.parametrize("style", ["plain", "zip64", "streamed", "stored", "long header"])
+def test_large_members_of_a_zip(depot, tmp_path, style):
+    members, out = deflated_members(), Unseekable() if style == "streamed" else io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, data in members.items():
+            info = zipfile.ZipInfo(name)
+            info.compress_type = zipfile.ZIP_STORED if style == "stored" else zipfile.ZIP_DEFLATED
+            if style == "long header":
+                info.extra = struct.pack("<HH2000x", 0xCAFE, 2000)
+            with archive.open(info, "w", force_zip64=style == "zip64") as member:
+                member.write(data)
+    assert unpack(depot, tmp_path, "a.whl", out.getvalue()).stderr == ""
+    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == members
+
+
+def with_size(archive, size):
+    """Of a zip with one member: its size stands in the header and in the directory."""
+    edited = bytearray(archive)
+    struct.pack_into("<I", edited, 22, size)
+    struct.pack_into("<I", edited, archive.rindex(b"PK\1\2") + 24, size)
+    return edited
+
+
+LARGE = zip_bytes({"data": noise(100_000)}, zipfile.ZIP_DEFLATED)
+DAMAGED_MEMBERS = {
+    "a flipped bit": (LARGE[:5000] + bytes([LARGE[5000] ^ 1]) + LARGE[5001:], 'damaged in "data"'),
+    "no deflate stream": (LARGE[:34] + b"\xff" + LARGE[35:], 'damaged in "data"'),
+    "a stream with no end": (LARGE[:34] + b"\0\xff\xff\0\0" + LARGE[39:], 'damaged in "data"'),
+    "too short": (with_size(LARGE, 100_001), 'damaged in "data"'),
+    "too long": (with_size(LARGE, 99_999), "more data than it declares"),
+}
+
+
+@pytest.mark.parametrize("name", DAMAGED_MEMBERS)
+def test_a_damaged_large_member_is_refused(depot, tmp_path, name):
+    data, message = DAMAGED_MEMBERS[name]
+    result = unpack(depot, tmp_path, "a.whl", data)
+    assert result.returncode == 1
+    assert message in result.stderr
