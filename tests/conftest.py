@@ -21,19 +21,21 @@ def bundle(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def tiny_objects(tmp_path_factory):
-    """A cache with only the stand-in operators and self-test, which most tests need not compile."""
+def tiny_caches(tmp_path_factory):
+    """What building the stand-in stack leaves: "warm" has it all, "cold" only what was compiled."""
     directory = tmp_path_factory.mktemp("tiny")
-    project = TinyProject(directory, bundle_runner(cache=directory / "cache", cwd=directory))
+    project = TinyProject(directory, bundle_runner(cache=directory / "cold", cwd=directory))
     project.build()
+    shutil.copytree(directory / "cold", directory / "warm", symlinks=True)
     project.run("cache", "clean", "--keep-objects", check=True)
-    return project.bundle.cache
+    return directory
 
 
 @pytest.fixture
-def tiny(tmp_path, bundle, tiny_objects):
+def tiny(request, tmp_path, bundle, tiny_caches):
     """A project on the stand-in stack, for whole builds with no network."""
-    shutil.copytree(tiny_objects, bundle.cache, dirs_exist_ok=True)
+    cache = tiny_caches / ("cold" if request.node.get_closest_marker("cold") else "warm")
+    subprocess.run(["cp", "-aT", cache, bundle.cache], check=True)
     return TinyProject(tmp_path, bundle)
 
 

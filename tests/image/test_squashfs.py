@@ -103,6 +103,7 @@ def test_bytes_depend_on_neither_jobs_nor_route(archive_of, export):
 
 
 @pytest.mark.parametrize(("kind", "name"), [("sif", "tiny.sif"), ("squashfs", "tiny.sqfs")])
+@pytest.mark.cold
 def test_build_and_export_give_the_same_bytes(tiny, export, kind, name):
     built = json.loads(tiny.run("build", tiny.write(), "--format", kind, "--json").stdout)
     data = (tiny.dir / name).read_bytes()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import pytest
 from support.packages import Package
 from support.programs import BUNDLE
 from support.server import Server
@@ -59,6 +60,7 @@ def test_a_script_that_leaves_a_daemon_does_not_hold_up_the_build(tiny):
     assert subprocess.run(["pgrep", "-f", "^sleep 31415"]).returncode == 1
 
 
+@pytest.mark.cold
 def test_a_host_that_forbids_user_namespaces_is_told_how_to_allow_them(tiny):
     """The limit is lowered only inside a namespace of this test's own."""
     script = 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"'

@@ -13,6 +13,8 @@ import pytest
 from support.packages import Package
 from support.programs import BUNDLE
 
+pytestmark = pytest.mark.cold
+
 MANIFEST = '[packages]\nconda = ["data"]\n[[kernel]]\nname = "ops"\nsources = ["add.cu"]\n'
 KILLS = 50
 
@@ -133,6 +135,22 @@ def test_a_damaged_store_file_is_made_again(project, victim, damage):
     damage(path)
     subprocess.run(["rm", "-r", *project.bundle.cache.glob("*/layers")], check=True)
     assert project.build(MANIFEST).read_bytes() == expected
+
+
+def test_damage_between_unpacking_and_packing_is_seen(tiny):
+    seconds, noise = f"1000.{os.getpid()}0", random.Random(1).randbytes(3000)
+    script = f"sleep {seconds} || true"
+    tiny.publish(Package("data", files={"share/noise": noise, "bin/.data-post-link.sh": script}))
+    tiny.write('[packages]\nconda = ["data"]\n[image]\ncompression = "none"')
+    build = start_build(tiny)
+    while not (sleepers := processes_mentioning(f"sleep\0{seconds}")):
+        assert build.poll() is None
+        time.sleep(0.02)
+    flip_a_byte_unseen(next(tiny.bundle.cache.glob("*/packages/*/files/share/noise")))
+    for sleeper in sleepers:
+        os.kill(int(sleeper.parent.name), signal.SIGKILL)
+    assert build.wait() == 0
+    assert noise in (tiny.dir / "out.tar").read_bytes()
 
 
 def test_eight_builds_and_a_cleaner_share_one_cache(project):

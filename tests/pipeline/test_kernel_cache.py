@@ -5,6 +5,8 @@ from support.images import Image
 from support.packages import Package
 from support.server import IMPATIENT, Server, serve
 
+pytestmark = pytest.mark.cold
+
 KERNEL = '[[kernel]]\nname = "ops"\nsources = ["ops/*.cu"]\ninclude = ["headers"]\n'
 FILES = {
     "ops/add.cu": '#include "local.cuh"\n',

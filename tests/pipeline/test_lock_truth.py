@@ -6,6 +6,8 @@ import shutil
 import pytest
 from support.packages import Package, write_channel
 
+pytestmark = pytest.mark.cold
+
 LOCAL = '[packages]\nchannels = ["{}", "conda-forge"]\nconda = ["ours"]'
 
 

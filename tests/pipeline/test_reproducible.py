@@ -7,8 +7,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
 from support.programs import BUNDLE
 from support.server import IMPATIENT, Server
+
+pytestmark = pytest.mark.cold
 
 MANIFEST = """
 [image]

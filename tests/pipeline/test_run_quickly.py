@@ -8,6 +8,8 @@ import pytest
 from support.packages import Package
 from support.programs import BUNDLE, SITE, bundle_runner, wait_for_clean_up
 
+pytestmark = pytest.mark.cold
+
 MANIFEST = '[packages]\nconda = ["many"]\n[[files]]\nfrom = "app"\nto = "/app"\n'
 MANY = "/opt/bundle/share/many"
 

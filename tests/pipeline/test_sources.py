@@ -5,6 +5,8 @@ import re
 import pytest
 from support.server import IMPATIENT, Server
 
+pytestmark = pytest.mark.cold
+
 KERNEL = '[[kernel]]\nname = "ops"\nsources = ["add.cu"]\n'
 
 

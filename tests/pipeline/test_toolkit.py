@@ -107,6 +107,7 @@ def test_a_changed_archive_makes_the_lock_stale(project):
     assert "its nvcc is CUDA 11.7's, but its headers are CUDA 11.8's" in refusal(project)
 
 
+@pytest.mark.cold
 def test_fetched_archives_stand_in_for_downloads_and_local_files(project):
     served = project.dir / "served"
     write_redistributables(served)

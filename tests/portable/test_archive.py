@@ -12,7 +12,7 @@ from support.programs import ROOT
 from support.server import IMPATIENT, Server
 from support.tiny_stack import compile_c
 
-pytestmark = [pytest.mark.portable, pytest.mark.real]
+pytestmark = [pytest.mark.cold, pytest.mark.portable, pytest.mark.real]
 
 RHEL_AUTHORITIES = "/etc/pki/tls/certs/ca-bundle.crt"
 PRINT_ENVIRONMENT = r"""

@@ -9,6 +9,8 @@ import pytest
 from support.packages import Package
 from support.server import IMPATIENT, Server
 
+pytestmark = pytest.mark.cold
+
 MORE = '[packages]\nconda = ["tool"]\nbuild = ["helper"]\n[[files]]\nfrom = "app"\nto = "/app"'
 TOOL = Package("tool", files={"share/tool": "original"})
 HELPER = Package("helper", files={"share/helper": "x"}, format=".tar.bz2")

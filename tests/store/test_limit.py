@@ -11,6 +11,8 @@ from support.archives import noise
 from support.packages import Package
 from support.programs import BUNDLE, wait_for_clean_up
 
+pytestmark = pytest.mark.cold
+
 MB = 1_000_000
 
 

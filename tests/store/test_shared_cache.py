@@ -11,7 +11,10 @@ import pytest
 from support.programs import BUNDLE, bundle_runner, wait_for_clean_up
 from support.tiny_stack import TinyProject
 
-pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="acting as several users needs root")
+pytestmark = [
+    pytest.mark.cold,
+    pytest.mark.skipif(os.getuid() != 0, reason="acting as several users needs root"),
+]
 
 GROUP, ANN, BOB = 500, 1234, 1235
 

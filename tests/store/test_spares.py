@@ -6,6 +6,8 @@ import pytest
 from support.archives import Workshop, flip, noise, sample_owners
 from support.packages import Package
 
+pytestmark = pytest.mark.cold
+
 FRUGAL = {"BUNDLE_CACHE_SPARES": "100k"}
 OWNERS = {**sample_owners(), "package large": {"opt/large": noise(200_000)}}
 
@@ -34,6 +36,14 @@ def test_large_layers_are_read_back_from_the_archive_that_is_replaced(shop):
     assert blobs(shop) == []
     assert shop.pack(OWNERS, env=FRUGAL).read_bytes() == expected
     assert blobs(shop) == []  # packing them again would have kept them
+
+
+def test_layers_that_were_packed_before_a_refusal_are_lent_too(shop):
+    words = shop.lay_out(OWNERS)
+    shop.tool("ahead", "-", "gzip", 2, *words, env=FRUGAL, check=True)
+    assert sum(blob.stat().st_size for blob in blobs(shop)) > 200_000
+    shop.pack(OWNERS, env=FRUGAL)
+    assert blobs(shop) == []
 
 
 @pytest.mark.plain

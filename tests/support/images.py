@@ -4,6 +4,10 @@ import io
 import json
 import tarfile
 
+from isal import igzip
+
+GZIP_MAGIC = b"\x1f\x8b"
+
 
 class Image:
     def __init__(self, path):
@@ -17,6 +21,8 @@ class Image:
         self.env = dict(item.split("=", 1) for item in self.config["config"]["Env"])
 
     def _add_layer(self, data):
+        if data.startswith(GZIP_MAGIC):  # zlib, which test_packing.py uses, is slow for real images
+            data = igzip.open(io.BytesIO(data)).read()
         with tarfile.open(fileobj=io.BytesIO(data)) as layer:
             for member in layer:
                 path = "/" + member.name.strip("/")
