@@ -24,6 +24,11 @@ size_t parallel_jobs(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+size_t parallel_reading_jobs(void)
+{
+    return chosen_jobs ? chosen_jobs : parallel_jobs() + 1;
+}
+
 void parallel_set_jobs(size_t jobs)
 {
     chosen_jobs = jobs;

@@ -11,6 +11,8 @@
 
 /* --jobs; by default the cores that this process may use. */
 size_t parallel_jobs(void);
+/* For work that often waits for the disk: by default one more. */
+size_t parallel_reading_jobs(void);
 void parallel_set_jobs(size_t jobs);
 
 /*

@@ -1,13 +1,12 @@
 /*
- * The order of a build. Three threads run side by side and meet before the audit:
+ * The order of a build. Three threads run side by side:
  *
- *     compile the kernels and extensions ----------------------------.
- *     install the packages -> trim -+-> activation, the user's files -+-> finish -> judge -> pack
- *                                   '-> pack the packages' layers, if small ------------------'
+ *     compile the kernels and extensions -------------------.
+ *     install -> trim -+-> activation, the user's files ----+-> finish -+-> judge -------+-> pack
+ *                      '-> pack the packages without bytecode ----------+-> the others --'
  *
  * To finish is to add bytecode and run the prepare steps. To judge is to rehearse the imports,
- * audit the tree, and run the self-test and the user's checks. A large image's packages are packed
- * beside the judging.
+ * audit the tree, and run the self-test and the user's checks.
  */
 #include "pipeline/build.h"
 
@@ -41,6 +40,7 @@
 #include "rehearse/checks.h"
 #include "rehearse/named.h"
 #include "rehearse/prepare.h"
+#include "store/limit.h"
 #include "toolkit/toolkit.h"
 #include "trim/trim.h"
 
@@ -61,8 +61,9 @@ struct build {
     struct build_report *report;
     job_list jobs;
     struct tree packages, compiled;
-    struct task compiling, packing;
-    struct tree packed_ahead;
+    struct task compiling, packing_early, packing;
+    atomic_bool is_compiled;
+    struct tree finished; /* the image's tree before its metadata */
     struct assembly image;
     struct tree essence;
     bool keeps_cubins, has_dropped_cubins;
@@ -108,9 +109,12 @@ static int compile(struct build *build, struct error *err)
                             build->request->wheels_dir, &build->compiled, err);
 }
 
-static int compile_task(void *build, struct error *err)
+static int compile_task(void *context, struct error *err)
 {
-    return stage_run(build, STAGE_COMPILE, compile, err);
+    struct build *build = context;
+    int result = stage_run(build, STAGE_COMPILE, compile, err);
+    build->is_compiled = true;
+    return result;
 }
 
 static int install(struct build *build, struct error *err)
@@ -139,31 +143,40 @@ static int trim(struct build *build, struct error *err)
     return tree_trim(project->store, &build->packages, targets, err);
 }
 
-static int pack_ahead(struct build *build, struct error *err)
+static int tree_pack_ahead(const struct build *build, const struct tree *tree, struct error *err)
 {
     const struct project *project = build->project;
-    return oci_pack_ahead(project->store, &build->packed_ahead, project->manifest.image.compression,
-                          err);
+    if (!build->request->output || build->request->format != FILE_FORMAT_OCI)
+        return 0;
+    return oci_pack_ahead(project->store, tree, project->manifest.image.compression, err);
 }
 
-static int pack_ahead_task(void *build, struct error *err)
-{
-    return stage_run(build, STAGE_PACK, pack_ahead, err);
-}
-
-static void packing_start(struct build *build, const struct tree *tree)
-{
-    build->packed_ahead = *tree;
-    if (build->request->output && build->request->format == FILE_FORMAT_OCI)
-        task_start(&build->packing, pack_ahead_task, build);
-}
-
-static uint64_t size_of(const struct tree *tree)
+static int pack_early(struct build *build, struct error *err)
 {
     uint64_t size = 0;
-    list_each (entry, &tree->entries)
+    list_each (entry, &build->packages.entries)
         size += entry->content.size;
-    return size;
+    if (size > MAX_PACKED_BESIDE_COMPILING && !build->is_compiled)
+        return 0;
+    return tree_pack_ahead(build, &build->packages, err);
+}
+
+static int pack_early_task(void *build, struct error *err)
+{
+    return stage_run(build, STAGE_PACK, pack_early, err);
+}
+
+static int pack_finished(struct build *build, struct error *err)
+{
+    return tree_pack_ahead(build, &build->finished, err);
+}
+
+static int pack_finished_task(void *context, struct error *err)
+{
+    struct build *build = context;
+    if (task_finish(&build->packing_early, err) < 0)
+        return -1;
+    return stage_run(build, STAGE_PACK, pack_finished, err);
 }
 
 static int assemble(struct build *build, struct error *err)
@@ -275,6 +288,13 @@ static int pack(struct build *build, struct error *err)
                           err);
 }
 
+static int measure_task(void *store, struct error *err)
+{
+    (void)err;
+    store_limit_prepare(store);
+    return 0;
+}
+
 static int stages_run(struct build *build, struct error *err)
 {
     if (stage_run(build, STAGE_COMPILE, plan, err) < 0)
@@ -284,26 +304,27 @@ static int stages_run(struct build *build, struct error *err)
     if (stage_run(build, STAGE_INSTALL, install, err) < 0 ||
         stage_run(build, STAGE_TRIM, trim, err) < 0)
         return -1;
-    bool is_small = size_of(&build->packages) <= MAX_PACKED_BESIDE_COMPILING;
-    if (is_small)
-        packing_start(build, &build->packages);
+    task_start(&build->packing_early, pack_early_task, build);
     if (stage_run(build, STAGE_INSTALL, assemble, err) < 0 ||
         task_finish(&build->compiling, err) < 0 ||
         stage_run(build, STAGE_BYTECODE, add_bytecode, err) < 0 ||
         stage_run(build, STAGE_COMPILE, prepare, err) < 0)
         return -1;
-    if (!is_small)
-        packing_start(build, &build->image.tree);
+    build->finished = build->image.tree;
+    task_start(&build->packing, pack_finished_task, build);
     if (stage_run(build, STAGE_CHECK, rehearse, err) < 0 ||
         stage_run(build, STAGE_AUDIT, audit, err) < 0 ||
         stage_run(build, STAGE_CHECK, check, err) < 0)
         return -1;
     build->report->assembly = build->image;
     if (!build->request->output)
-        return 0;
+        return task_finish(&build->packing, err);
     report_step("Packing %s", build->request->output);
     if (task_finish(&build->packing, err) < 0)
         return -1;
+    /* Writing the file leaves the cores nearly idle. */
+    scoped(task_drop) struct task measuring = {0};
+    task_start(&measuring, measure_task, build->project->store);
     return stage_run(build, STAGE_PACK, pack, err);
 }
 
@@ -340,6 +361,7 @@ int build_run(const struct project *project, const struct build_request *request
             return 0;
         task_drop(&build.compiling);
         task_drop(&build.packing);
+        task_drop(&build.packing_early);
         *err = build.failure;
         parallel_set_cancelled(false);
         if (build.has_dropped_cubins && strcasestr(err->message, "cubin")) {

@@ -58,6 +58,14 @@ static void outcome_report(const struct clean_outcome *outcome, uint64_t limit, 
                     text_size(outcome->left.bytes), text_size(limit));
 }
 
+void store_limit_prepare(struct store *store)
+{
+    if (!store_has_grown())
+        return;
+    struct inventory inventory = inventory_take(store);
+    inventory_save(store, &inventory);
+}
+
 void store_limit_apply(void)
 {
     struct store *store = store_used_here();

@@ -13,6 +13,9 @@ int store_limit_read(const struct store *store, uint64_t *bytes, struct error *e
 /* A size, "none" or "default". */
 int store_limit_save(struct store *store, const char *text, struct error *err);
 
+/* Measures what this command has added so far, which store_limit_apply then need not. */
+void store_limit_prepare(struct store *store);
+
 /*
  * Applies it to the store that this process used, if any, sparing all that it or another running
  * command has used. No other thread may be running. It warns rather than fails.

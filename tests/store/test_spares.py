@@ -48,7 +48,7 @@ def test_layers_that_were_packed_before_a_refusal_are_lent_too(shop):
 
 @pytest.mark.plain
 def test_a_layer_beyond_the_sizes_at_which_writing_changes_arrives_whole(tiny):
-    """The layer's disk is given back every 16 MiB, and the archive turns to O_DIRECT at 512."""
+    """The layer's disk is given back every 16 MiB, and archives past 512 use O_DIRECT."""
     block = noise(1 << 19).hex().encode()  # random bytes would count as weights
     with open(tiny.dir / "data.txt", "wb") as data:
         for number in range(520):

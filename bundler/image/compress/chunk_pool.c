@@ -94,7 +94,7 @@ int chunk_pool_run(enum compression compression, size_t count, chunk_pool_work *
         .waiting = STAILQ_HEAD_INITIALIZER(pool.waiting),
         .spare = STAILQ_HEAD_INITIALIZER(pool.spare),
     };
-    size_t threads = MIN(parallel_jobs(), MAX_THREADS);
+    size_t threads = MIN(parallel_reading_jobs(), MAX_THREADS);
     int result = parallel_for_on(threads, count + threads - 1, pool_serve, &pool, err);
     for (struct chunk *chunk; (chunk = STAILQ_FIRST(&pool.spare)); free(chunk))
         STAILQ_REMOVE_HEAD(&pool.spare, in_pool);

@@ -62,6 +62,10 @@ void compressor_drop(struct compressor **compressor)
     free(*compressor);
 }
 
+/*
+ * ISA-L is four times as fast on GPU libraries, for 2% more bytes, but its output is not
+ * reproducible: it depends on the CPU, and in release 2.30 on the address of its state.
+ */
 static size_t gzip_by_search(struct compressor *compressor, enum effort effort,
                              const unsigned char *plain, size_t size, unsigned char *packed)
 {

@@ -28,9 +28,13 @@ size_t cutter_take(struct cutter *cutter, const unsigned char *bytes, size_t siz
     size_t taken = MIN(size, cutter->smallest - MIN(cutter->smallest, cutter->length));
     uint64_t hash = cutter->hash;
     bool found = false;
-    while (taken < size && !found) {
+#pragma GCC unroll 8
+    while (taken < size) {
         hash = 2 * hash + gears[bytes[taken++]];
-        found = hash < threshold;
+        if (hash < threshold) {
+            found = true;
+            break;
+        }
     }
     *ends = found || cutter->length + taken == cutter->largest;
     cutter->length = *ends ? 0 : cutter->length + taken;

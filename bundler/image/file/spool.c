@@ -31,10 +31,10 @@ int spool_open(struct spool *spool, const char *path, struct error *err)
     return 0;
 }
 
-void spool_mark_remakable(struct spool *spool)
+void spool_mark_remakable(struct spool *spool, uint64_t size)
 {
     spool->output.skips_sync = !path_exists(spool->output.path);
-    direct_set(spool, !spool->output.skips_sync);
+    direct_set(spool, !spool->output.skips_sync || size > MAX_BUFFERED);
 }
 
 static int buffer_write(void *context, struct error *err)
@@ -53,8 +53,6 @@ static int buffers_swap(struct spool *spool, struct error *err)
 {
     if (task_finish(&spool->writer, err) < 0)
         return -1;
-    if (spool->size == MAX_BUFFERED)
-        direct_set(spool, true);
     char *full = spool->filling;
     spool->filling = spool->writing;
     spool->writing = full;

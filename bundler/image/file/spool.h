@@ -23,9 +23,9 @@ int spool_open(struct spool *spool, const char *path, struct error *err);
 
 /*
  * For a file that the cache gives again in a moment: unless it replaces one, which a power cut
- * could then take with it, it is not synced, as after cp.
+ * could then take with it, it is not synced, as after cp. It will have about `size` bytes.
  */
-void spool_mark_remakable(struct spool *spool);
+void spool_mark_remakable(struct spool *spool, uint64_t size);
 
 int spool_write(struct spool *spool, const void *bytes, size_t size, struct error *err);
 int spool_commit(struct spool *spool, struct error *err);

@@ -40,10 +40,13 @@ int oci_archive_write(const struct oci_description *description, const char *pat
     scoped(spool_drop) struct spool spool = {0};
     if (spool_open(&spool, path, err) < 0)
         return -1;
-    spool_mark_remakable(&spool);
+    const struct oci_image *image = &description->image;
+    uint64_t size = 0;
+    list_each (layer, &image->layers)
+        size += layer->blob.size;
+    spool_mark_remakable(&spool, size);
     if (members_put(&spool, description, err) < 0)
         return -1;
-    const struct oci_image *image = &description->image;
     *summary = (struct image_summary){
         .size = spool.size,
         .digest = image->manifest.digest,
