@@ -42,6 +42,14 @@ static struct map_slot *slot_find(const struct map *map, const char *key)
     return &map->slots[at];
 }
 
+static struct map_slot *slot_find_free(const struct map *map, const char *key)
+{
+    size_t mask = map->capacity - 1, at = map_hash(key) & mask;
+    while (map->slots[at].key)
+        at = (at + 1) & mask;
+    return &map->slots[at];
+}
+
 static void map_grow(struct map *map)
 {
     struct map old = *map;
@@ -49,7 +57,7 @@ static void map_grow(struct map *map)
     map->slots = keep_array(struct map_slot, map->capacity);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].key)
-            *slot_find(map, old.slots[i].key) = old.slots[i];
+            *slot_find_free(map, old.slots[i].key) = old.slots[i];
 }
 
 void *map_get(const struct map *map, const char *key)
@@ -64,6 +72,14 @@ void map_put(struct map *map, const char *key, const void *value)
     struct map_slot *slot = slot_find(map, key);
     map->count += !slot->key;
     *slot = (struct map_slot){key, value};
+}
+
+void map_put_new(struct map *map, const char *key, const void *value)
+{
+    if (2 * map->count >= map->capacity)
+        map_grow(map);
+    map->count++;
+    *slot_find_free(map, key) = (struct map_slot){key, value};
 }
 
 void map_reset(struct map *map, size_t count)

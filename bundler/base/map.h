@@ -13,6 +13,9 @@ struct map {
 void *map_get(const struct map *map, const char *key); /* NULL when absent */
 void map_put(struct map *map, const char *key, const void *value);
 
+/* For a key that is known to be absent. Comparing none spares a large map many cache misses. */
+void map_put_new(struct map *map, const char *key, const void *value);
+
 uint64_t map_hash(const char *key);
 
 /* Empties it, with room for `count` keys. It reuses its slots, so no copy of it may be in use. */

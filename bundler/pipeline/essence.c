@@ -57,7 +57,7 @@ struct tree tree_essence(const struct tree *tree)
         const char *essence = essence_of(entry);
         if (essence)
             entry->content = content_of_text(essence);
-        map_put(&copy.by_path, entry->path, entry);
+        map_put_new(&copy.by_path, entry->path, entry);
     }
     return copy;
 }

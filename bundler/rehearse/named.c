@@ -64,6 +64,11 @@ static bool is_stray(const text_list *parts, const struct owner *owner)
 
 static void module_note(struct installed *installed, const char *path)
 {
+    size_t depth = 0;
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+        depth++;
+    if (2 * depth > installed->rank) /* most files, which are then not worth splitting */
+        return;
     text_list parts = module_parts(path);
     size_t rank = module_rank(&parts);
     if (!parts.count || rank > installed->rank || is_stray(&parts, installed->owner))

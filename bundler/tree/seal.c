@@ -45,7 +45,7 @@ static void entry_append(struct tree *roomy, const struct entry *entry)
 {
     struct entry *place = &roomy->entries.items[roomy->entries.count++];
     *place = *entry;
-    map_put(&roomy->by_path, place->path, place);
+    map_put_new(&roomy->by_path, place->path, place);
 }
 
 /* Fills a new array, so that copies of the tree stay whole. True if a file or link met one. */
@@ -148,7 +148,7 @@ static int seal_whole(struct tree *tree, struct error *err)
     list_sort(&tree->entries, entry_compare);
     map_reset(&tree->by_path, tree->entries.count);
     list_each (entry, &tree->entries)
-        map_put(&tree->by_path, entry->path, entry);
+        map_put_new(&tree->by_path, entry->path, entry);
     return 0;
 }
 
