@@ -37,11 +37,21 @@ static ssize_t lent_read(struct store *store, struct stored_layer *layer, uint64
     return got;
 }
 
+/* What was read leaves the page cache, so that the next part can use the same memory. */
+static ssize_t borrowed_read(const struct borrower *borrower, uint64_t offset, void *bytes,
+                             size_t size)
+{
+    if (offset >= RELEASE_STEP && offset % RELEASE_STEP < size)
+        posix_fadvise(borrower->fd, (off_t)(offset - offset % RELEASE_STEP - RELEASE_STEP),
+                      RELEASE_STEP, POSIX_FADV_DONTNEED);
+    return fd_read_at(borrower->fd, bytes, size, offset);
+}
+
 static ssize_t bytes_read(struct store *store, struct stored_layer *layer, uint64_t position,
                           void *bytes, size_t size)
 {
     if (layer->borrower)
-        return fd_read_at(layer->borrower->fd, bytes, size, layer->offset + position);
+        return borrowed_read(layer->borrower, layer->offset + position, bytes, size);
     if (layer->is_being_lent)
         return lent_read(store, layer, position, bytes, size);
     scoped(fd_drop) int fd = open(layer->file, O_RDONLY | O_CLOEXEC);
