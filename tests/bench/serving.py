@@ -23,6 +23,7 @@ class Project:
         self.dir.mkdir(exist_ok=True)
         (self.dir / "image.toml").write_text(MANIFEST + SCRIPT + NO_SAMPLER)
         self.edit()
+        remove(self.dir / "image.lock")  # locking unpacks uv, which the other side needs
         self.bundle("fetch", "image.toml", "--to", self.fetched)
         self.bundle("run", "--from", self.fetched, "image.toml", "true")  # compiles what is kept
 
