@@ -125,10 +125,11 @@ static int install(struct build *build, struct error *err)
     if (conda_install(&project->fetcher, &project->lock, ENV_RUN, tree, err) < 0 ||
         post_link_run(project->store, &project->lock, ENV_RUN, tree, err) < 0 ||
         (keeps_nvcc && toolkit_install(&project->fetcher, &project->lock, tree, err) < 0) ||
+        bytecode_remove(tree, err) < 0 ||
         wheels_install(&project->fetcher, &project->lock, ENV_RUN, tree, err) < 0 ||
-        idle_nvcc_drop(project, tree, err) < 0 || toolchain_name_compilers(tree, err) < 0)
+        idle_nvcc_drop(project, tree, err) < 0)
         return -1;
-    return bytecode_remove(tree, err);
+    return toolchain_name_compilers(tree, err);
 }
 
 static int trim(struct build *build, struct error *err)
@@ -193,7 +194,7 @@ static int assemble(struct build *build, struct error *err)
         models_install(&project->fetcher, &project->manifest, &project->lock, &files, &image->env,
                        err) < 0)
         return -1;
-    tree_add_tree(&image->tree, &build->packages);
+    image->tree = build->packages;
     tree_add_tree(&image->tree, &files);
     return 0;
 }

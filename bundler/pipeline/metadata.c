@@ -105,12 +105,12 @@ static bool is_replaced_by_engines(const char *path)
     return false;
 }
 
-static const char *file_hashes(const struct tree *tree)
+static const char *file_hashes(const struct tree *tree, const struct entry *itself)
 {
     struct text_stream text;
     FILE *out = text_stream_open(&text);
     list_each (entry, &tree->entries)
-        if (entry->type == FILE_REGULAR && !is_replaced_by_engines(entry->path))
+        if (entry->type == FILE_REGULAR && entry != itself && !is_replaced_by_engines(entry->path))
             hash_print(out, &entry->content.digest, entry->path);
     return text_stream_close(&text);
 }
@@ -127,8 +127,11 @@ int metadata_add(const struct project *project, struct assembly *image, struct e
     tree_add_text(tree, &metadata_owner, IMAGE_LOCK_PATH, 0644, lock_to_text(&project->lock));
     tree_add_text(tree, &metadata_owner, IMAGE_RECORD_PATH, 0644, json_to_text(record));
     tree_add_text(tree, &metadata_owner, IMAGE_SBOM_PATH, 0644, json_to_text(sbom));
+    /* Filled in afterwards, since sealing a large tree a second time is slow. */
+    tree_add_text(tree, &metadata_owner, HASHES_PATH, 0644, "");
     if (tree_seal(tree, err) < 0)
         return -1;
-    tree_add_text(tree, &metadata_owner, HASHES_PATH, 0644, file_hashes(tree));
-    return tree_seal(tree, err);
+    struct entry *hashes = map_get(&tree->by_path, tree_real_path(tree, HASHES_PATH));
+    hashes->content = content_of_text(file_hashes(tree, hashes));
+    return 0;
 }

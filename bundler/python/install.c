@@ -26,6 +26,7 @@ static int wheel_lay_out(const struct package *package, const struct result *con
         return -1;
     placed->owner = keep_copy(owner_of_package(package), sizeof *placed->owner);
     placed->owner->license = placed->wheel.distribution.license;
+    tree_reserve(&placed->files, contents->files.count);
     return wheel_place(&placed->wheel, placed->owner, site_packages, &placed->files, err);
 }
 
@@ -45,10 +46,14 @@ int wheels_add(const struct fetcher *fetcher, const struct lock *lock, const pac
         if (wheel_lay_out(chosen.items[i], &contents[i], site_packages, &placed[i], err) < 0)
             return -1;
     cuda_wheels_adapt(lock, &chosen, placed, tree);
+    size_t count = 0;
     for (size_t i = 0; i < chosen.count; i++) {
         wheel_record(&placed[i].wheel, placed[i].owner, site_packages, &placed[i].files);
-        tree_add_tree(tree, &placed[i].files);
+        count += placed[i].files.entries.count;
     }
+    tree_reserve(tree, count);
+    for (size_t i = 0; i < chosen.count; i++)
+        tree_add_tree(tree, &placed[i].files);
     return tree_seal(tree, err);
 }
 
@@ -57,12 +62,11 @@ int wheels_install(const struct fetcher *fetcher, const struct lock *lock, enum 
 {
     const char *site_packages = python_site_packages(lock, env);
     package_refs wheels = lock_select(lock, PACKAGE_WHEEL, env);
-    if (wheels_add(fetcher, lock, &wheels, site_packages, tree, err) < 0 ||
-        (env == ENV_RUN && wheel_rows_check_complete(fetcher, lock, err) < 0))
-        return -1;
-    if (env != ENV_RUN || !site_packages)
-        return 0;
     /* Python's start-up hook, for engines that skip the entrypoint. */
-    system_add_embedded(tree, &system_owner, "rootfs/site-packages", site_packages);
-    return tree_seal(tree, err);
+    if (env == ENV_RUN && site_packages)
+        system_add_embedded(tree, &system_owner, "rootfs/site-packages", site_packages);
+    if (tree_seal(tree, err) < 0 ||
+        wheels_add(fetcher, lock, &wheels, site_packages, tree, err) < 0)
+        return -1;
+    return env == ENV_RUN ? wheel_rows_check_complete(fetcher, lock, err) : 0;
 }

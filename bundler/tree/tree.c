@@ -68,8 +68,7 @@ void tree_add_result(struct tree *tree, const struct owner *owner, const char *d
         tree_add_stored(tree, owner, path_join(dir, file->path), result, file);
 }
 
-/* Growing step by step would leave each outgrown array behind in kept memory. */
-static void entries_reserve(struct tree *tree, size_t more)
+void tree_reserve(struct tree *tree, size_t more)
 {
     size_t count = tree->entries.count;
     if (count + more < tree->entries.capacity)
@@ -83,7 +82,7 @@ void tree_add_tree(struct tree *tree, const struct tree *more)
 {
     if (!tree->entries.count)
         tree->sealed_count = more->sealed_count;
-    entries_reserve(tree, more->entries.count);
+    tree_reserve(tree, more->entries.count);
     list_each (entry, &more->entries)
         tree_add(tree, *entry);
     list_each (clash, &more->clashes)
@@ -114,7 +113,7 @@ void tree_remove_if(struct tree *tree,
     }
     struct tree rest = {0};
     text_list removed_dirs = {0};
-    entries_reserve(&rest, count);
+    tree_reserve(&rest, count);
     for (size_t i = 0; i < count; i++) {
         if (i < first || (i > first && !unwanted(&entries[i], context))) {
             tree_add(&rest, entries[i]);

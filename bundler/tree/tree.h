@@ -87,6 +87,9 @@ void tree_add_result(struct tree *tree, const struct owner *owner, const char *d
                      const struct result *result); /* all of it, below `dir` */
 void tree_add_tree(struct tree *tree, const struct tree *more);
 
+/* Makes room at once. Growing step by step leaves each outgrown array behind in kept memory. */
+void tree_reserve(struct tree *tree, size_t more);
+
 /* Takes out the entries for which `unwanted` is true. */
 void tree_remove_if(struct tree *tree,
                     bool (*unwanted)(const struct entry *entry, const void *context),
