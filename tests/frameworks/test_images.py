@@ -56,6 +56,7 @@ def image_fixture(name, text, prepare=lambda directory: None):
     def fixture(cls, tmp_path_factory, real_cache):
         directory = tmp_path_factory.mktemp(name)
         (directory / f"{name}.toml").write_text(text)
+        shutil.copytree(ROOT / "manifests/jobs", directory / "jobs")
         prepare(directory)
         image = Built(name, directory, real_cache).build()
         yield image
@@ -102,7 +103,9 @@ def assert_self_test_imports(image, module):
 def assert_torch_loads_only_the_stacks_libraries(image):
     loaded = image.python(LOADED_LIBRARIES).split()
     assert len(loaded) == 2
-    assert not any("site-packages" in path for path in loaded)
+    # The stack's NCCL may itself be a wheel's, to which the usual name then leads.
+    stacks = image.inside("sh", "-c", "cd /opt/bundle/lib && realpath libnccl.so.* libcudart.so.*")
+    assert set(loaded) == set(stacks.split())
 
 
 class CompilesAtRunTime:
