@@ -1,6 +1,6 @@
 /*
- * The larger members of a zip, which are nearly all of a wheel's bytes. ISA-L inflates them more
- * than twice as fast as libarchive does with zlib.
+ * The larger members of a zip, which are nearly all of a wheel's bytes. ISA-L inflates them faster
+ * than libarchive does with zlib.
  */
 #ifndef BUNDLE_FETCH_DEFLATED_H
 #define BUNDLE_FETCH_DEFLATED_H
